@@ -1,0 +1,1 @@
+"""Ways to press keys at the live loop."""

@@ -1,0 +1,40 @@
+"""Failures that a user can mend. Each message names the cause and the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class EdgeFewshotError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(EdgeFewshotError):
+    """A label, photo or setting cannot be used."""
+
+
+class NotFoundError(InputError):
+    """The store has no such class or snap."""
+
+
+class ModelError(EdgeFewshotError):
+    """A model cannot be found, built or run."""
+
+
+class StoreError(EdgeFewshotError):
+    """The store cannot be opened, read or written."""
+
+
+class CameraError(EdgeFewshotError):
+    """A source gives no frames."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import inside the block into advice on which extra to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EdgeFewshotError(
+            f"{purpose} needs the '{extra}' extra ({error.name} is not installed). "
+            f'In the project\'s folder, run: pip install ".[{extra}]"'
+        ) from error

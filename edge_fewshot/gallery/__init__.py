@@ -1,0 +1,1 @@
+"""What has been enrolled: the store, prototypes, the metric and the threshold."""

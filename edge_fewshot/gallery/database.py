@@ -1,0 +1,200 @@
+"""The store's SQLite file: opening it safely, transactions, and erasing for good."""
+
+import os
+import sqlite3
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+from ..errors import StoreError
+from ..files import replacing
+
+APPLICATION_ID = int.from_bytes(b"EFEW")
+FORMAT = 1
+
+# Long enough for another process to compact the largest store on an SD card.
+_BUSY_S = 120
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Database:
+    """One connection, which any thread may use, one at a time."""
+
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._must_compact = False
+        with self._explained():
+            self._prepare(create)
+            self._db = self._connect()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Inside another block, the same view as that one."""
+        with self._transaction("BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on the disk once the outermost block ends."""
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            yield db
+
+    def compact_after(self) -> None:
+        """Rewrite the file once this transaction ends.
+
+        Deleted rows are zeroed, but SQLite can leave copies of them behind in pages that it has
+        rearranged. Only a rewrite is sure to remove those.
+        """
+        self._must_compact = True
+
+    def copy_to(self, target: Path) -> None:
+        """Write a consistent copy, readable only by its owner."""
+        if target.exists() and target.stat().st_size:
+            if target.samefile(self.path):
+                raise StoreError(f"{target} is the store itself. Choose another file.")
+            _refuse_foreign(target)
+        with (
+            self._lock,
+            self._explained(target),
+            replacing(target, 0o600) as part,
+            closing(sqlite3.connect(part)) as copy,
+        ):
+            self._db.backup(copy)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explained():
+            if self._db.in_transaction:
+                yield self._db
+                return
+            self._follow_replacement()
+            self._must_compact = False
+            self._db.execute(begin)
+            try:
+                yield self._db
+                self._db.commit()
+            finally:
+                self._db.rollback()
+            if self._must_compact:
+                # On a full disk the rows are still gone and zeroed.
+                with suppress(sqlite3.OperationalError):
+                    self._db.execute("VACUUM")
+
+    def _follow_replacement(self) -> None:
+        """A backup that was moved into the store's place is the store from then on."""
+        if not self.path.exists():
+            raise StoreError(f"{self.path} has been moved or deleted. Put it back, or start again.")
+        if self.path.stat().st_ino != self._inode:
+            replacement = self._connect()
+            self._db.close()
+            self._db = replacement
+
+    def _prepare(self, create: bool) -> None:
+        if self.path.is_dir():
+            raise StoreError(f"{self.path} is a folder. Name a file, such as {self.path}/store.db.")
+        if not self.path.exists():
+            if not create:
+                raise StoreError(
+                    f"There is no store at {self.path}. Check the path, or enrol something first."
+                )
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+    def _connect(self) -> sqlite3.Connection:
+        _refuse_foreign(self.path)
+        db = sqlite3.connect(self.path, _BUSY_S, isolation_level=None, check_same_thread=False)
+        try:
+            # The default rollback journal is gone after each commit. A write-ahead log would
+            # keep deleted data beside the store. EXTRA also syncs the journal's removal.
+            db.executescript(
+                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=EXTRA;"
+                "PRAGMA trusted_schema=OFF"
+            )
+            self._create_or_check(db)
+        except BaseException:
+            db.close()
+            raise
+        self._inode = self.path.stat().st_ino
+        return db
+
+    def _create_or_check(self, db: sqlite3.Connection) -> None:
+        if not _pragma(db, "page_count"):
+            self.path.chmod(0o600)
+            db.execute("BEGIN IMMEDIATE")
+            # Another process may have created it while this one waited for the lock.
+            if not _pragma(db, "user_version"):
+                schema = (files(__package__) / "schema.sql").read_text(encoding="utf-8")
+                for statement in schema.split(";\n"):
+                    db.execute(statement)
+                db.execute(f"PRAGMA application_id={APPLICATION_ID}")
+                db.execute(f"PRAGMA user_version={FORMAT}")
+            db.commit()
+        if _pragma(db, "user_version") > FORMAT:
+            raise StoreError(f"{self.path} was written by a newer edge-fewshot. Upgrade this one.")
+        if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise _damaged(self.path)
+
+    @contextmanager
+    def _explained(self, path: Path | None = None) -> Iterator[None]:
+        path = path or self.path
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot use {path}: {error.strerror}. Check the path, its rights and free space."
+            ) from error
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.Error as error:
+            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if remedy is None:
+                raise _damaged(path) from error
+            raise StoreError(f"Cannot use {path}: {error}. Nothing was changed. {remedy}") from error
+
+
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
+    sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
+    sqlite3.SQLITE_BUSY: "Another program is holding it; close that one and try again.",
+    sqlite3.SQLITE_READONLY: "You need the right to write to it and to its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the path, and that the file is yours.",
+}
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def _damaged(path: Path) -> StoreError:
+    return StoreError(
+        f"{path} is damaged, and was left as it is. Put a backup in its place, or move it away "
+        "to start a new store."
+    )
+
+
+def _refuse_foreign(path: Path) -> None:
+    """Look without locking or recovering anything, either of which would change the file."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
+            # SQLite takes a file of one byte for an empty one.
+            empty = not _pragma(db, "page_count") and path.stat().st_size != 1
+            ours = _pragma(db, "application_id") == APPLICATION_ID or empty
+    except sqlite3.DatabaseError as error:
+        # A store looks torn in the middle of a write. The journal beside it then has the truth.
+        torn = Path(f"{path}-journal").exists()
+        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB or torn
+    if not ours:
+        raise StoreError(
+            f"{path} is not an edge-fewshot store, and was left as it is. Choose another file."
+        )

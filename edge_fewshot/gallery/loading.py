@@ -1,0 +1,107 @@
+"""From a store to a gallery. The fit is kept in the store, so that a start is quick."""
+
+import io
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import astuple
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from ..errors import StoreError
+from ..images import Floats
+from ..model.embedder import DrawnStrangers, Embedder
+from .gallery import Fit, Gallery, fit_gallery
+from .metric import Metric
+from .records import NONE_OF_MINE, ClassInfo, from_blob
+from .store import Store
+from .threshold import Thresholds
+from .words import Words
+
+# The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
+_SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
+# Raise this with any change to how the metric or the thresholds are fitted.
+_METHOD = 1
+
+
+def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]:
+    """The gallery, and the store's revision that it shows."""
+    with store.reading() as db:
+        revision = store.setting("revision")
+        if store.setting("identity") not in (None, embedder.identity):
+            raise StoreError(f"{store.path} changed to another model meanwhile. Try again.")
+        by_id = {known.id: known for known in store.classes()}
+        by_id[NONE_OF_MINE] = ClassInfo(NONE_OF_MINE, "", 0)
+        # In an order that depends on the pictures alone, with the negative examples last.
+        rows = db.execute(
+            "SELECT class, members, prototypes FROM looks ORDER BY class = ?, digest", (NONE_OF_MINE,)
+        ).fetchall()
+        described = dict(db.execute("SELECT class, vector FROM word_vectors"))
+        ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
+        members = [json.loads(row[1]) for row in rows]
+        owners = np.repeat(np.arange(len(rows)), [len(looks) for looks in members])
+        prototypes = np.frombuffer(b"".join(row[2] for row in rows), "<f2")
+        prototypes = prototypes.reshape(len(owners), -1 if rows else embedder.strangers.width)
+        members = members[: sum(row[0] != NONE_OF_MINE for row in rows)]
+        del rows
+        stamp = f"{_METHOD}.{revision}"
+        fit = _kept_fit(db, stamp)
+        fitted = isinstance(embedder.strangers, DrawnStrangers)
+        sample = _sample(db, members) if fitted and not fit else {}
+    if not fit:
+        own = int(np.searchsorted(owners, len(members)))
+        fit = fit_gallery(sample, prototypes[:own], owners[:own], embedder.strangers)
+        if sample:
+            _keep_fit(store, fit, stamp, revision)
+    classes = [by_id[class_id] for class_id in ids]
+    return Gallery(classes, prototypes, owners, fit, _words(described, classes)), revision
+
+
+def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words | None:
+    owners = [index for index, known in enumerate(classes) if known.id in described]
+    if not owners:
+        return None
+    vectors = np.array([from_blob(described[classes[index].id]) for index in owners], np.float32)
+    return Words(vectors, np.array(owners), np.array([classes[index].snaps for index in owners]))
+
+
+def _sample(db: sqlite3.Connection, members: list[list[list[str]]]) -> dict[int, list[Floats]]:
+    sample, count = {}, 0
+    for owner, looks in enumerate(members):
+        # Take from each look in turn, largest first.
+        turns = chain.from_iterable(zip_longest(*sorted(looks, key=len, reverse=True)[:5]))
+        chosen = [snap for snap in turns if snap][:_SAMPLE_SNAPS_A_CLASS]
+        kept = ([snap for snap in look if snap in chosen] for look in looks)
+        sample[owner] = [np.array([views_of(db, snap) for snap in look]) for look in kept if look]
+        count += len(chosen)
+        if count >= _SAMPLE_SNAPS:
+            break
+    return sample
+
+
+def views_of(db: sqlite3.Connection, snap_id: str) -> Floats:
+    return from_blob(db.execute("SELECT views FROM vectors WHERE snap=?", (snap_id,)).fetchone()[0])
+
+
+def _kept_fit(db: sqlite3.Connection, stamp: str) -> Fit | None:
+    row = db.execute("SELECT arrays FROM fit WHERE revision=?", (stamp,)).fetchone()
+    if row is None:
+        return None
+    try:
+        with np.load(io.BytesIO(row[0])) as arrays:
+            centre, precision, thresholds = arrays.values()
+    except Exception:  # whatever is wrong with it, it can be fitted again
+        return None
+    return Fit(Metric(centre, precision), Thresholds(*thresholds.tolist()))
+
+
+def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:
+    out = io.BytesIO()
+    np.savez(out, fit.metric.centre, fit.metric.precision, np.array(astuple(fit.thresholds)))
+    # A store that is read-only, or on a full disk, is only slower to start.
+    with suppress(StoreError), store.writing() as db:
+        if store.setting("revision") == revision:
+            db.execute("DELETE FROM fit")
+            db.execute("INSERT INTO fit VALUES (?, ?)", (stamp, out.getbuffer()))

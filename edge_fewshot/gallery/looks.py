@@ -1,0 +1,38 @@
+"""Sorting a class's snaps into its distinct looks, each of which gets a prototype."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..images import Floats
+
+# Two groups of snaps are different looks when they lie this many times further apart, in squared
+# distance, than a snap's altered views lie from that snap. Closer ones are better averaged.
+_APART = 3.5
+
+
+def prototype_of(look: Floats) -> Floats:
+    """The mean (D,) of a look's views (K, V, D), in which unaltered views count double."""
+    means = look.mean(0, dtype=np.float32)
+    prototype: Floats = (means.sum(0) + means[:2].sum(0)) / (len(means) + 2)
+    return prototype
+
+
+def find_looks(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:
+    """Group snaps (K, V, D) by average linkage. Those marked `alone` join no group."""
+    means = views.mean(1)
+    limit = _APART * ((views - means[:, None]) ** 2).sum(-1).mean() if split else np.inf
+    lengths = (means**2).sum(1)
+    distances = lengths[:, None] + lengths - 2 * means @ means.T
+    apart = np.flatnonzero(alone)
+    distances[apart] = distances[:, apart] = np.inf
+    np.fill_diagonal(distances, np.inf)
+    groups = {index: [index] for index in range(len(means))}
+    while distances.min() < limit:
+        first, second = sorted(divmod(int(distances.argmin()), len(means)))
+        a, b = len(groups[first]), len(groups[second])
+        joined = (a * distances[first] + b * distances[second]) / (a + b)
+        distances[first] = distances[:, first] = joined
+        distances[second] = distances[:, second] = np.inf
+        groups[first] += groups.pop(second)
+    return [sorted(group) for group in groups.values()]

@@ -1,0 +1,127 @@
+"""A metric fitted to the gallery in closed form.
+
+Directions in which the snaps of one look differ count for less, and the rest for more. Cosines
+are taken from `centre`, in the inner product of `precision`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..images import Floats
+from .looks import prototype_of
+
+# The share of the scatter between looks that is also evened out, so that what all the classes
+# have in common does not make them all similar.
+_BETWEEN = 0.2
+# Added to every direction, as a share of the mean scatter. With few snaps this dominates in most
+# directions, and the metric falls back to plain cosine there.
+_RIDGE = 0.3
+# The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
+# defined for one class and moves to the gallery's own as that grows.
+_WORLD = 3
+_ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    centre: Floats
+    """(D,)"""
+    precision: Floats
+    """(D, D)"""
+
+    @classmethod
+    def plain(cls, width: int) -> "Metric":
+        """Ordinary cosine."""
+        return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
+
+    def directions(self, vectors: Floats) -> Floats:
+        """Rows (N, D) that give a cosine when multiplied by `normalised` vectors."""
+        directions = np.empty(vectors.shape, np.float32)
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            centred = vectors[rows] - self.centre
+            turned = centred @ self.precision
+            directions[rows] = turned / _lengths(centred, turned)
+        return directions
+
+    def normalised(self, vectors: Floats) -> Floats:
+        centred = vectors - self.centre
+        return centred / _lengths(centred, centred @ self.precision)
+
+    def cosines(self, first: Floats, second: Floats) -> Floats:
+        """(N, M)"""
+        cosines: Floats = self.normalised(first) @ self.directions(second).T
+        return cosines
+
+
+class HeldOut:
+    """Cosines as they would be had a snap or a class not been among the looks that were fitted.
+
+    Scores of what the metric has seen are far too high to set a threshold by. Woodbury's identity
+    gives the fit without some rows from a system only as large as those rows are many.
+    """
+
+    def __init__(self, metric: Metric, looks: int) -> None:
+        self._metric, self._weight = metric, looks + _WORLD
+
+    def snap_to_look(self, look: Floats, index: int) -> Floats:
+        """(2,): one snap, whole and cut out, against the rest of its look (K, V, D)."""
+        look, centre = look.astype(np.float32), self._metric.centre
+        rest, own = np.delete(look, index, 0), look[index].mean(0)
+        pull = (len(look) / len(rest)) ** 0.5 * (own - look.mean((0, 1)))
+        moved = centre + (prototype_of(rest) - prototype_of(look)) / self._weight
+        removed = np.vstack([look[index] - own + pull, _rows(look, centre)[-1]])
+        added = _rows(rest, moved)[-1:]
+        return self._cosines(look[index, :2], prototype_of(rest)[None], moved, removed, added)[:, 0]
+
+    def class_to_others(self, looks: Sequence[Floats], vectors: Floats, others: Floats) -> Floats:
+        """(N, M): vectors of the class that has these looks, against other prototypes."""
+        centre = self._metric.centre
+        removed = np.concatenate([_rows(look, centre) for look in looks])
+        return self._cosines(vectors, others, centre, removed, removed[:0])
+
+    def _cosines(
+        self, first: Floats, second: Floats, centre: Floats, removed: Floats, added: Floats
+    ) -> Floats:
+        count = len(first) + len(second)
+        stacked = np.concatenate([first - centre, second - centre, removed, added])
+        gram = stacked @ self._metric.precision @ stacked.T
+        signs = np.diag([-1.0] * len(removed) + [1.0] * len(added))
+        shared = gram[:count, count:]
+        change = shared @ np.linalg.solve(signs + gram[count:, count:], shared.T)
+        products = gram[:count, :count] - change
+        lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+        cosines: Floats = (products / lengths / lengths[:, None])[: len(first), len(first) :]
+        return cosines
+
+
+def _lengths(centred: Floats, turned: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.maximum(np.einsum("...d,...d", centred, turned), 1e-12))[..., None]
+    return lengths
+
+
+def _rows(look: Floats, centre: Floats) -> Floats:
+    """Rows R such that RᵀR is what a look's views (K, V, D) add to the scatter. The last row is
+    its part in the scatter between looks.
+    """
+    views = look.reshape(-1, look.shape[-1]).astype(np.float32)
+    mean = views.mean(0)
+    return np.vstack([views - mean, (_BETWEEN * len(views)) ** 0.5 * (mean - centre)])
+
+
+def fit_metric(looks: Sequence[Floats], world: Floats) -> Metric:
+    """Fit to the views (K, V, D) of each look. `world` is the mean vector of drawn pictures."""
+    centre = (sum(map(prototype_of, looks)) + _WORLD * world) / (len(looks) + _WORLD)
+    scatter = np.zeros((len(centre), len(centre)), np.float32)
+    waiting: list[Floats] = []
+    for count, look in enumerate(looks, 1):
+        waiting.append(_rows(look, centre))
+        if count == len(looks) or sum(map(len, waiting)) >= _ROWS_AT_ONCE:
+            rows, waiting = np.concatenate(waiting), []
+            scatter += rows.T @ rows
+    scatter[np.diag_indices_from(scatter)] += _RIDGE * scatter.diagonal().mean() + 1e-9
+    # OpenCV inverts in single precision: three times as fast as NumPy, in a third of the memory.
+    return Metric(centre, cv2.invert(scatter, flags=cv2.DECOMP_CHOLESKY)[1])

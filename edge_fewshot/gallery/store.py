@@ -1,0 +1,214 @@
+"""The classes and snaps of a store, and every change to them."""
+
+import difflib
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import numpy as np
+
+from ..errors import InputError, NotFoundError, StoreError
+from ..labels import clean_label, label_key
+from ..model.cards import FACES
+from .database import Database, new_id
+from .looks import find_looks, prototype_of
+from .records import NONE_OF_MINE, ClassInfo, NewSnap, StoredPicture, from_blob, to_blob
+
+MOST_CLASSES = 20_000
+MOST_SNAPS = 1_000
+"""In one class."""
+
+
+class Store(Database):
+    """Methods take class ids, except those that find a class by its label."""
+
+    def setting(self, name: str) -> str | None:
+        with self.reading() as db:
+            row = db.execute("SELECT value FROM settings WHERE name=?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def set(self, name: str, value: str) -> None:
+        with self.writing() as db:
+            db.execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    @contextmanager
+    def changing(self, identity: str | None = None) -> Iterator[sqlite3.Connection]:
+        """A transaction that changes the gallery. Give `identity` to write that model's vectors."""
+        with self.writing() as db:
+            if identity and self.setting("identity") != identity:
+                raise StoreError(
+                    f"{self.path} changed to another model meanwhile. Nothing was saved; try again."
+                )
+            db.execute("DELETE FROM fit")
+            self.set("revision", new_id())
+            yield db
+
+    def classes(self) -> list[ClassInfo]:
+        """In the order of enrolment, so that a class keeps its number."""
+        return self._classes("id != ?", NONE_OF_MINE)
+
+    def find(self, label: str) -> ClassInfo | None:
+        return next(iter(self._classes("key = ?", label_key(label))), None)
+
+    def get(self, label: str) -> ClassInfo:
+        if found := self.find(label):
+            return found
+        labels = [known.label for known in self.classes()]
+        close = difflib.get_close_matches(label, labels, 1)
+        advice = f"Did you mean '{close[0]}'?" if close else "'edge-fewshot list' shows them all."
+        raise NotFoundError(f"There is no class called '{clean_label(label)}'. {advice}")
+
+    def _classes(self, condition: str, value: str) -> list[ClassInfo]:
+        with self.reading() as db:
+            rows = db.execute(
+                "SELECT id, label, (SELECT count(*) FROM snaps WHERE class = classes.id), expires,"
+                f" words FROM classes WHERE {condition} ORDER BY created, id",
+                (value,),
+            ).fetchall()
+        return [
+            ClassInfo(id_, label, snaps, at and datetime.fromtimestamp(at, UTC), words)
+            for id_, label, snaps, at, words in rows
+        ]
+
+    def snap_ids(self, class_id: str) -> list[str]:
+        with self.reading() as db:
+            rows = db.execute("SELECT id FROM snaps WHERE class=? ORDER BY taken, id", (class_id,))
+            return [snap for (snap,) in rows]
+
+    def picture(self, snap_id: str) -> StoredPicture:
+        with self.reading() as db:
+            row = db.execute("SELECT jpeg, mask FROM pictures WHERE snap=?", (snap_id,)).fetchone()
+        if row is None:
+            raise NotFoundError("That snap is no longer in the store.")
+        return StoredPicture(*row)
+
+    def class_for(self, label: str | None) -> str:
+        """The id of the class with that label, created if need be; None means none of mine."""
+        label = "" if label is None else clean_label(label)
+        key = label and label_key(label)
+        with self.changing() as db:
+            if row := db.execute("SELECT id FROM classes WHERE key=?", (key,)).fetchone():
+                return str(row[0])
+            count, newest = db.execute("SELECT count(*), max(created) FROM classes").fetchone()
+            if count >= MOST_CLASSES:
+                raise InputError(f"A store holds {MOST_CLASSES:,} classes. Forget some first.")
+            # A Pi's clock can be behind after a boot.
+            class_id, now = new_id() if label else NONE_OF_MINE, max(time.time(), (newest or 0) + 1e-3)
+            row = (class_id, key, label, now, now)
+            db.execute("INSERT INTO classes VALUES (?, ?, ?, NULL, NULL, ?, ?)", row)
+        return class_id
+
+    def add(
+        self, class_id: str, snaps: Sequence[NewSnap], identity: str, correction: bool = False
+    ) -> list[str]:
+        """Add snaps that the class does not have yet, and return their ids."""
+        added = []
+        with self.changing(identity) as db:
+            for snap in snaps:
+                snap_id, picture = new_id(), snap.picture
+                row = (snap_id, class_id, picture.digest, correction, time.time())
+                if db.execute("INSERT OR IGNORE INTO snaps VALUES (?, ?, ?, ?, ?)", row).rowcount:
+                    files = (snap_id, picture.jpeg, picture.mask)
+                    db.execute("INSERT INTO pictures VALUES (?, ?, ?)", files)
+                    db.execute("INSERT INTO vectors VALUES (?, ?)", (snap_id, to_blob(snap.views)))
+                    added.append(snap_id)
+            self.check_size(class_id)
+            self.regroup(class_id)
+        return added
+
+    def check_size(self, class_id: str) -> None:
+        if len(self.snap_ids(class_id)) > MOST_SNAPS:
+            raise InputError(f"A class holds {MOST_SNAPS:,} snaps. Delete some, or add fewer.")
+
+    def owners_of(self, digest: str) -> dict[str, str]:
+        """The class id of each snap that has this very picture, by snap id."""
+        with self.reading() as db:
+            return dict(db.execute("SELECT id, class FROM snaps WHERE digest=?", (digest,)))
+
+    def rename(self, class_id: str, label: str) -> None:
+        with self.changing():
+            taken = self.find(label)
+            if taken and taken.id != class_id:
+                raise InputError(
+                    f"There is already a class called '{taken.label}'. Choose another name, or "
+                    "make the two one class with 'edge-fewshot join'."
+                )
+            self.update(class_id, label=clean_label(label), key=label_key(label))
+            self.compact_after()
+
+    def update(self, class_id: str, **columns: str | float | None) -> None:
+        assignments = "".join(f"{name}=:{name}, " for name in columns)
+        with self.changing() as db:
+            db.execute(
+                f"UPDATE classes SET {assignments} changed=max(:now, changed + 0.001) WHERE id=:id",
+                {**columns, "now": time.time(), "id": class_id},
+            )
+
+    def join(self, absorbed: str, class_id: str) -> None:
+        """Give one class's snaps and visits to another. The first id lives on as an alias."""
+        with self.changing() as db:
+            for table in ("snaps", "visits", "aliases"):
+                db.execute(f"UPDATE OR IGNORE {table} SET class=? WHERE class=?", (class_id, absorbed))
+            db.execute("DELETE FROM classes WHERE id=?", (absorbed,))
+            db.execute("REPLACE INTO aliases VALUES (?, ?)", (absorbed, class_id))
+            self.regroup(class_id)
+            self.compact_after()
+
+    def erase_class(self, class_id: str) -> None:
+        with self.changing() as db:
+            db.execute(
+                "INSERT OR IGNORE INTO erased SELECT id FROM snaps WHERE class=:id"
+                " UNION SELECT id FROM aliases WHERE class=:id UNION SELECT :id WHERE :id != :none",
+                {"id": class_id, "none": NONE_OF_MINE},
+            )
+            db.execute("DELETE FROM classes WHERE id=?", (class_id,))
+            self.compact_after()
+
+    def erase_snaps(self, snap_ids: Iterable[str]) -> None:
+        """A class that is left with neither snaps nor words goes too."""
+        with self.changing() as db:
+            touched = set()
+            for snap_id in snap_ids:
+                touched |= {c for (c,) in db.execute("SELECT class FROM snaps WHERE id=?", (snap_id,))}
+                db.execute("DELETE FROM snaps WHERE id=?", (snap_id,))
+                db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (snap_id,))
+                self.compact_after()
+            for class_id in touched:
+                self.regroup(class_id)
+
+    def erase_expired(self, now: float) -> None:
+        query = "SELECT id FROM classes WHERE expires <= ?"
+        with self.reading() as db:
+            if not db.execute(query, (now,)).fetchone():
+                return
+        with self.changing() as db:
+            for (class_id,) in db.execute(query, (now,)).fetchall():
+                self.erase_class(class_id)
+
+    def regroup(self, class_id: str) -> None:
+        """Work out a class's looks again, after its snaps have changed."""
+        with self.changing() as db:
+            rows = db.execute(
+                "SELECT id, digest, correction, views FROM snaps JOIN vectors ON snap = id"
+                " WHERE class=? ORDER BY digest",
+                (class_id,),
+            ).fetchall()
+            db.execute("DELETE FROM looks WHERE class=?", (class_id,))
+            if not rows:
+                query = "SELECT 1 FROM classes WHERE id=? AND words IS NULL"
+                if db.execute(query, (class_id,)).fetchone():
+                    self.erase_class(class_id)
+                return
+            ids, digests, alone, blobs = zip(*rows, strict=True)
+            views = np.array([from_blob(blob) for blob in blobs], np.float32)
+            # A network for faces already gives one person one look.
+            groups = find_looks(views, alone, split=self.setting("model") != FACES)
+            members = json.dumps([[ids[index] for index in group] for group in groups])
+            prototypes = np.array([prototype_of(views[group]) for group in groups], "<f2")
+            digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
+            row = (class_id, digest, members, prototypes.tobytes())
+            db.execute("INSERT INTO looks VALUES (?, ?, ?, ?)", row)

@@ -1,0 +1,35 @@
+"""What a class may be called, and when two names are the same."""
+
+import unicodedata
+
+from .errors import InputError
+
+LONGEST_LABEL = 120
+
+# Pasted text often starts or ends with a byte-order mark, a zero-width space or a direction mark.
+_INVISIBLE = " \ufeff\u200b\u200e\u200f\u2060"
+_DIRECTION_OVERRIDES = "\u202d\u202e"
+
+
+def clean_label(text: str) -> str:
+    """The label as it is stored and shown: composed, with single inner spaces only."""
+    label = " ".join(unicodedata.normalize("NFC", text).split()).strip(_INVISIBLE)
+    if not label:
+        raise InputError("A name cannot be empty. Type at least one character.")
+    if len(label) > LONGEST_LABEL:
+        raise InputError(
+            f"A name can have {LONGEST_LABEL} characters, and this has {len(label)}. Shorten it."
+        )
+    for character in label:
+        if unicodedata.category(character) in ("Cc", "Cs") or character in _DIRECTION_OVERRIDES:
+            raise InputError(
+                f"The name {label!r} holds {character!r}, a control character or a byte that "
+                "is not UTF-8 text. Type the name again without it."
+            )
+    return label
+
+
+def label_key(text: str) -> str:
+    """Equal for labels that differ only in case, spacing or Unicode form."""
+    folded = unicodedata.normalize("NFKC", clean_label(text)).casefold()
+    return unicodedata.normalize("NFKC", folded)

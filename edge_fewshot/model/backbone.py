@@ -1,0 +1,82 @@
+"""A frozen network that turns a square picture of a thing into a vector."""
+
+import base64
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..errors import ModelError
+from ..images import Floats, Picture, Pixels, decoded, resized, unit
+from .cpu import this_cpu
+from .embedder import DrawnStrangers
+from .metadata import KEY, Metadata, unpack
+from .session import Session, open_session
+from .views import VIEWS_VERSION, altered_views
+
+# Sound INT8 stays well above this; overflow or a damaged weight falls well below.
+SELF_TEST_COSINE = 0.99
+
+_COLOUR_BINS = [18, 4, 2]  # hue, saturation, value: exposure changes most, so it counts least
+
+
+def run_network(session: Session, pixels: Pixels) -> Floats:
+    """The unit vector (D,) of a picture that already has the network's size."""
+    vector: Floats = session.run(None, {"picture": np.ascontiguousarray(pixels)[None]})[0][0]
+    return vector
+
+
+def with_colour(vector: Floats, pixels: Pixels, weight: float) -> Floats:
+    """Append the colours of the picture's middle.
+
+    A network trained to ignore colour casts confuses things that differ in colour alone.
+    """
+    if not weight:
+        return vector
+    rim = len(pixels) // 5
+    hsv = cv2.cvtColor(pixels[rim:-rim, rim:-rim], cv2.COLOR_BGR2HSV)
+    counts = cv2.calcHist([hsv], [0, 1, 2], None, _COLOUR_BINS, [0, 180, 0, 256, 0, 256])
+    return unit(np.concatenate([vector, weight * unit(np.sqrt(counts.ravel()))]))
+
+
+class Backbone:
+    """A model file, loaded and tested. Several threads may embed at once."""
+
+    def __init__(self, path: Path, threads: int | None = None) -> None:
+        try:
+            self._session = open_session(path, threads)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelError(
+                f"{path} is damaged, or is not an ONNX model. Copy or export it again."
+            ) from error
+        described = self._session.get_modelmeta().custom_metadata_map.get(KEY)
+        self.path = path
+        self.metadata = Metadata.from_json(described, str(path))
+        self.identity = f"{self.metadata.identity}.{VIEWS_VERSION}"
+        width = len(self._self_test())
+        self.strangers = DrawnStrangers(unpack(self.metadata.strangers).reshape(-1, width))
+
+    def embed(self, pixels: Pixels) -> Floats:
+        """The unit vector (D,) of a square picture of any size."""
+        pixels = resized(pixels, self.metadata.size)
+        return with_colour(run_network(self._session, pixels), pixels, self.metadata.colour)
+
+    def embed_views(self, picture: Picture) -> Floats:
+        """The vectors (V, D) of a snap's altered views."""
+        views = altered_views(picture, self.metadata.size, self.metadata.views)
+        return np.array([self.embed(view) for view in views])
+
+    def _self_test(self) -> Floats:
+        """Check the network on its own test picture, and return that picture's vector."""
+        picture = decoded(base64.b64decode(self.metadata.test_picture))
+        if picture is None:
+            raise ModelError(f"{self.path} is damaged. Copy or export it again.")
+        vector = run_network(self._session, picture)
+        cosine = float(vector @ unpack(self.metadata.test_vector))
+        if not cosine >= SELF_TEST_COSINE:
+            raise ModelError(
+                f"{self.path} fails its self-test here (cosine {cosine:.3f}, expected "
+                f"{SELF_TEST_COSINE} or more). It is damaged, or was made for another CPU "
+                f"({self.metadata.cpu}). Export it again with --cpu {this_cpu()}."
+            )
+        return with_colour(vector, picture, self.metadata.colour)

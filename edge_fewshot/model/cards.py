@@ -1,0 +1,87 @@
+"""Cards: what each backbone is, where its weights come from, and how it is used."""
+
+import hashlib
+import json
+import tomllib
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Literal
+
+DEFAULT_MODEL = "resnet18"
+FACES = "faces"
+
+_FOLDER = files("edge_fewshot_models")
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """One file of a repository on huggingface.co."""
+
+    repository: str
+    name: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a picture becomes a vector."""
+
+    size: int
+    """The side of the network's square input, in pixels."""
+    mean: list[float]
+    deviation: list[float]
+    """Both in R, G, B order, for levels from 0 to 1."""
+    taps: dict[str, float]
+    """The modules whose outputs are pooled, and the length that each gets in the vector."""
+    focus: float = 0.0
+    """The width of the Gaussian that favours the middle, as a share of the side; 0 for none."""
+    colour: float = 0.0
+    """The length that the colour histogram gets beside the network's unit vector."""
+    views: int = 12
+    """How many altered views of a snap are embedded. A slow network that needs few gets few."""
+
+    def identity(self, weights_sha256: str) -> str:
+        """Equal for models whose vectors can be compared, whatever their precision."""
+        described = json.dumps([weights_sha256, asdict(self)])
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Card:
+    """A backbone that a device can build for itself."""
+
+    name: str
+    summary: str
+    licence: str
+    library: Literal["torchvision", "timm", "transformers"]
+    architecture: str
+    quantisation: Literal["static", "dynamic"]
+    weights: HubFile
+    recipe: Recipe
+    tokenizer: HubFile | None = None
+    """Set for a backbone that also embeds words."""
+
+    @property
+    def identity(self) -> str:
+        return self.recipe.identity(self.weights.sha256)
+
+
+def graph_file(name: str) -> Traversable:
+    """The packaged ONNX graph of that name, whose weights are left out."""
+    return _FOLDER / f"{name}.graph"
+
+
+@cache
+def cards() -> dict[str, Card]:
+    found = {}
+    for file in sorted(_FOLDER.iterdir(), key=lambda file: file.name):
+        if file.name.endswith(".toml"):
+            fields = tomllib.loads(file.read_text(encoding="utf-8"))
+            parts = {"weights": HubFile, "tokenizer": HubFile, "recipe": Recipe}
+            fields |= {key: kind(**fields[key]) for key, kind in parts.items() if key in fields}
+            name = file.name.removesuffix(".toml")
+            found[name] = Card(name, **fields)
+    return found

@@ -1,0 +1,46 @@
+"""What the rest of the program needs of a model, whether it is one of things or of faces."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..images import Floats, Picture, Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnStrangers:
+    """For a general network: examples of nothing, against which a metric is fitted."""
+
+    vectors: Floats
+    """(R, D)"""
+
+    @property
+    def width(self) -> int:
+        return int(self.vectors.shape[1])
+
+
+@dataclass(frozen=True)
+class KnownStrangers:
+    """For a network trained to tell individuals apart: the cosine between two different ones."""
+
+    mean: float
+    deviation: float
+    width: int
+    """The length of its vectors."""
+
+
+Strangers = DrawnStrangers | KnownStrangers
+
+
+class Embedder(Protocol):
+    @property
+    def identity(self) -> str:
+        """Equal for embedders whose vectors can be compared."""
+
+    @property
+    def strangers(self) -> Strangers: ...
+
+    def embed(self, pixels: Pixels) -> Floats:
+        """The unit vector (D,) of a square picture."""
+
+    def embed_views(self, picture: Picture) -> Floats:
+        """The vectors (V, D) of a snap: first as it was taken, then cut out, then altered."""

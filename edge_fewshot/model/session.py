@@ -1,0 +1,33 @@
+"""The one way in which ONNX Runtime is started."""
+
+from pathlib import Path
+from typing import Any
+
+import onnxruntime as ort
+
+from .cpu import default_threads
+
+ort.disable_telemetry_events()
+
+Session = Any
+
+
+def open_session(
+    model: Path, threads: int | None = None, *, fold_to: Path | None = None, exact: bool = False
+) -> Session:
+    """Load a model on the CPU.
+
+    With `fold_to`, also save it with its constants folded. With `exact`, work out INT8 layers
+    in float, which is slow but gives what a CPU that does not overflow would give.
+    """
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads or default_threads()
+    options.log_severity_level = 4
+    # Threads spin between the layers of one run, which is quick, but never between runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.disable_quant_qdq", str(int(exact)))
+    if fold_to:
+        # Higher levels write operators that only this kind of CPU can run.
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(fold_to)
+    return ort.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

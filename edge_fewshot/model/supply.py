@@ -1,0 +1,106 @@
+"""From a model's name to a file that runs here, building it on first use."""
+
+import json
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import ModelError
+from ..files import cache_folder
+from ..progress import Progress
+from .backbone import Backbone
+from .cards import FACES, Card, HubFile, cards
+from .cpu import this_cpu
+from .hub import fetch, own_files
+
+log = logging.getLogger(__name__)
+
+
+def canonical(model: str | os.PathLike[str]) -> str:
+    """A model's name, or the absolute path of its file: what a store remembers."""
+    name = os.fspath(model)
+    if name.lower() in (*cards(), FACES):
+        return name.lower()
+    if not Path(name).expanduser().is_file():
+        raise ModelError(
+            f"There is no model or file called '{name}'. Choose {', '.join(cards())} or {FACES}, "
+            "or give a file that 'edge-fewshot export' made."
+        )
+    return str(Path(name).expanduser().resolve())
+
+
+def built_path(card: Card) -> Path:
+    return cache_folder() / f"{card.name}-{card.identity}-{this_cpu()}.onnx"
+
+
+def load_backbone(model: str, threads: int | None, progress: Progress) -> Backbone:
+    """Load a model by its canonical name."""
+    if model not in cards():
+        return Backbone(_moved(Path(model)), threads)
+    card = cards()[model]
+    if exported := own_files(f"{model}.onnx"):
+        return Backbone(exported[0], threads)
+    path = built_path(card)
+    if path.exists():
+        with suppress(ModelError):
+            return Backbone(path, threads)
+        log.warning("The cached %s no longer passes its self-test. Building it again.", model)
+        path.unlink(missing_ok=True)
+    return Backbone(built("image", model, card.weights, path, progress), threads)
+
+
+def _moved(path: Path) -> Path:
+    """A store that was carried to another device finds its model file by name."""
+    for candidate in (path, *own_files(path.name)):
+        if candidate.is_file():
+            return candidate
+    raise ModelError(
+        f"This store uses the model file {path}, which is missing. Put it back, give its new "
+        "place with --model, or change model with 'edge-fewshot switch'."
+    )
+
+
+def built(part: str, name: str, weights: HubFile, path: Path, progress: Progress) -> Path:
+    """Have the builder make `path`, unless it is there."""
+    if path.exists():
+        return path
+    from filelock import FileLock
+
+    try:
+        source = fetch(weights, progress)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.parent / "build.lock"):
+            for leftover in path.parent.glob(".build-*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            if not path.exists():
+                log.info("Preparing %s for this CPU. This happens once.", name)
+                _run_builder([part, name, str(source), str(path)], progress)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot keep models in {cache_folder()}: {error.strerror}. Make room there, or set "
+            "EDGE_FEWSHOT_CACHE to another folder."
+        ) from error
+    return path
+
+
+def _run_builder(arguments: list[str], progress: Progress) -> None:
+    # -P keeps files in the user's current folder from being imported.
+    command = [sys.executable, "-P", "-m", f"{__package__}.builder", *arguments]
+    cause = "it was stopped, perhaps for lack of memory"
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as builder:
+        for line in builder.stdout or ():
+            message = json.loads(line) if line.startswith('{"') else {"error": line.strip()}
+            if "progress" in message:
+                progress(*message["progress"])
+            cause = message.get("error", cause)
+    if not Path(arguments[-1]).exists():
+        raise ModelError(
+            f"Building {arguments[1]} failed: {cause}. Free some memory and disk space and try "
+            "again, or make the file on another computer with 'edge-fewshot export'."
+        )

@@ -1,0 +1,1 @@
+"""Ways to tell other systems what the camera sees."""

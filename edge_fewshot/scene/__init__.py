@@ -1,0 +1,1 @@
+"""Finding subjects in frames, following them, and reporting their visits."""

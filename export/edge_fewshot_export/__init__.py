@@ -1,0 +1,1 @@
+"""The workstation's half of an export: the only code that imports PyTorch."""

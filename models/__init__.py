@@ -1,0 +1,1 @@
+"""A card and a weight-free graph for each backbone."""
