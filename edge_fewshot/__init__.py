@@ -15,9 +15,10 @@ os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
     from .camera import Camera
+    from .enrolment import Enrolment
     from .errors import EdgeFewshotError
     from .gallery.records import ClassInfo
-    from .recognizer import Enrolment, Match, Recognizer
+    from .recognizer import Match, Recognizer
     from .scene.events import Event
 
 __all__ = ["Camera", "ClassInfo", "EdgeFewshotError", "Enrolment", "Event", "Match", "Recognizer"]
@@ -26,7 +27,7 @@ _HOMES = {
     "Camera": ".camera",
     "ClassInfo": ".gallery.records",
     "EdgeFewshotError": ".errors",
-    "Enrolment": ".recognizer",
+    "Enrolment": ".enrolment",
     "Event": ".scene.events",
     "Match": ".recognizer",
     "Recognizer": ".recognizer",

@@ -89,10 +89,27 @@ def expand(sources: Iterable[PhotoSource], *, videos: bool = False) -> list[Phot
             files = _below(Path(source), set())
             wanted = [p for p in files if is_photo(p) or (videos and is_video(p))]
             if others := sorted({*files} - {*wanted}):
-                log.warning("Passed over %d that are not photos, such as %s", len(others), others[0])
+                log.warning(
+                    "Passed over %d that are not photos, such as %s", len(others), others[0]
+                )
             found += wanted
         else:
             found.append(source)
+    return found
+
+
+def class_folders(root: Path) -> dict[str, list[Path]]:
+    """The subfolders and videos in a folder, by the label that each one's name gives."""
+    found: dict[str, list[Path]] = {}
+    for path in entries(root):
+        if path.is_dir() or is_video(path):
+            found.setdefault(path.name if path.is_dir() else path.stem, []).append(path)
+        elif is_photo(path):
+            log.warning("Passed over %s, which is in no class's folder.", path)
+    if not found:
+        raise InputError(
+            f"{root} has no subfolders or videos. Put each class's photos in a subfolder."
+        )
     return found
 
 

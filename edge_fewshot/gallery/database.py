@@ -160,7 +160,9 @@ class Database:
             remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if remedy is None:
                 raise _damaged(path) from error
-            raise StoreError(f"Cannot use {path}: {error}. Nothing was changed. {remedy}") from error
+            raise StoreError(
+                f"Cannot use {path}: {error}. Nothing was changed. {remedy}"
+            ) from error
 
 
 _REMEDIES = {

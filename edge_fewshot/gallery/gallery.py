@@ -54,14 +54,17 @@ def fit_gallery(
         return Fit(Metric.plain(strangers.width), known_thresholds(strangers, len(prototypes)))
     if not sample:
         return Fit(Metric.plain(strangers.width), Thresholds(0.8, 0.8, 0.8))
-    metric = fit_metric([look for looks in sample.values() for look in looks], strangers.vectors.mean(0))
+    metric = fit_metric(
+        [look for looks in sample.values() for look in looks], strangers.vectors.mean(0)
+    )
     return Fit(metric, fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
 
 
 class Gallery:
     """Never changes once made, so threads share it freely.
 
-    `owners` (P,) gives each prototype's index in `classes`, in rising order.
+    `owners` (P,) gives each prototype's index in `classes`, in rising order. `listed` has the
+    classes as people see them.
     """
 
     def __init__(
@@ -71,8 +74,9 @@ class Gallery:
         owners: Floats,
         fit: Fit,
         words: Words | None = None,
+        listed: Sequence[ClassInfo] = (),
     ) -> None:
-        self.classes = classes
+        self.classes, self.listed = classes, listed
         self.fit = fit
         self._directions = fit.metric.directions(prototypes)
         self._owners, self._starts = np.unique(owners, return_index=True)
@@ -107,3 +111,8 @@ class Gallery:
         named = best >= demand and float(own.max()) <= best * (1 - _MARGIN * demand)
         squared = max(best / demand, 0) ** 2
         return Verdict(self.classes[index], named, round(squared / (1 + squared), 3))
+
+
+def empty_gallery(strangers: Strangers) -> Gallery:
+    prototypes, owners = np.zeros((0, strangers.width), np.float32), np.zeros(0, int)
+    return Gallery((), prototypes, owners, fit_gallery({}, prototypes, owners, strangers))

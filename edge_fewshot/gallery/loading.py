@@ -32,11 +32,13 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         revision = store.setting("revision")
         if store.setting("identity") not in (None, embedder.identity):
             raise StoreError(f"{store.path} changed to another model meanwhile. Try again.")
-        by_id = {known.id: known for known in store.classes()}
+        listed = store.classes()
+        by_id = {known.id: known for known in listed}
         by_id[NONE_OF_MINE] = ClassInfo(NONE_OF_MINE, "", 0)
         # In an order that depends on the pictures alone, with the negative examples last.
         rows = db.execute(
-            "SELECT class, members, prototypes FROM looks ORDER BY class = ?, digest", (NONE_OF_MINE,)
+            "SELECT class, members, prototypes FROM looks ORDER BY class = ?, digest",
+            (NONE_OF_MINE,),
         ).fetchall()
         described = dict(db.execute("SELECT class, vector FROM word_vectors"))
         ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
@@ -56,7 +58,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         if sample:
             _keep_fit(store, fit, stamp, revision)
     classes = [by_id[class_id] for class_id in ids]
-    return Gallery(classes, prototypes, owners, fit, _words(described, classes)), revision
+    return Gallery(classes, prototypes, owners, fit, _words(described, classes), listed), revision
 
 
 def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words | None:

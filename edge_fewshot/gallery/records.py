@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import StoreError
 from ..images import Floats, Picture, decoded, shrunk, to_jpeg, to_png
+from ..times import iso
 
 NONE_OF_MINE = "none"
 """The id of the class that holds negative examples."""
@@ -26,6 +27,11 @@ class ClassInfo:
     snaps: int
     expires: datetime | None = None
     words: str | None = None
+
+    def to_json(self) -> dict[str, object]:
+        """`expires` and `words` only where they are set."""
+        more = {"expires": self.expires and iso(self.expires), "words": self.words}
+        return {"label": self.label, "snaps": self.snaps} | {k: v for k, v in more.items() if v}
 
 
 @dataclass(frozen=True)

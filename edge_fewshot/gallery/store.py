@@ -23,6 +23,11 @@ MOST_SNAPS = 1_000
 """In one class."""
 
 
+def check_expiry(when: datetime | None) -> None:
+    if when and when.timestamp() <= time.time():
+        raise InputError(f"{when:%Y-%m-%d %H:%M} has passed. Give a later time, or a span like 8h.")
+
+
 class Store(Database):
     """Methods take class ids, except those that find a class by its label."""
 
@@ -74,9 +79,11 @@ class Store(Database):
             for id_, label, snaps, at, words in rows
         ]
 
-    def snap_ids(self, class_id: str) -> list[str]:
+    def snap_ids(self, class_id: str | None = None) -> list[str]:
+        """Those of one class, or of all, oldest first."""
+        where, values = ("WHERE class=?", [class_id]) if class_id else ("", [])
         with self.reading() as db:
-            rows = db.execute("SELECT id FROM snaps WHERE class=? ORDER BY taken, id", (class_id,))
+            rows = db.execute(f"SELECT id FROM snaps {where} ORDER BY taken, id", values)
             return [snap for (snap,) in rows]
 
     def picture(self, snap_id: str) -> StoredPicture:
@@ -97,7 +104,10 @@ class Store(Database):
             if count >= MOST_CLASSES:
                 raise InputError(f"A store holds {MOST_CLASSES:,} classes. Forget some first.")
             # A Pi's clock can be behind after a boot.
-            class_id, now = new_id() if label else NONE_OF_MINE, max(time.time(), (newest or 0) + 1e-3)
+            class_id, now = (
+                new_id() if label else NONE_OF_MINE,
+                max(time.time(), (newest or 0) + 1e-3),
+            )
             row = (class_id, key, label, now, now)
             db.execute("INSERT INTO classes VALUES (?, ?, ?, NULL, NULL, ?, ?)", row)
         return class_id
@@ -110,15 +120,29 @@ class Store(Database):
         with self.changing(identity) as db:
             for snap in snaps:
                 snap_id, picture = new_id(), snap.picture
-                row = (snap_id, class_id, picture.digest, correction, time.time())
-                if db.execute("INSERT OR IGNORE INTO snaps VALUES (?, ?, ?, ?, ?)", row).rowcount:
-                    files = (snap_id, picture.jpeg, picture.mask)
-                    db.execute("INSERT INTO pictures VALUES (?, ?, ?)", files)
-                    db.execute("INSERT INTO vectors VALUES (?, ?)", (snap_id, to_blob(snap.views)))
+                if self.insert_snap((snap_id, class_id, picture.digest, correction, time.time())):
+                    self.attach(snap_id, picture, to_blob(snap.views))
                     added.append(snap_id)
+                elif correction:
+                    query = "UPDATE snaps SET correction=1 WHERE class=? AND digest=?"
+                    db.execute(query, (class_id, picture.digest))
             self.check_size(class_id)
             self.regroup(class_id)
         return added
+
+    def insert_snap(self, row: Sequence[object]) -> bool:
+        """Whether the snap was new, by its id and by its picture."""
+        with self.writing() as db:
+            return bool(
+                db.execute("INSERT OR IGNORE INTO snaps VALUES (?, ?, ?, ?, ?)", row).rowcount
+            )
+
+    def attach(self, snap_id: str, picture: StoredPicture, views: bytes) -> None:
+        with self.writing() as db:
+            db.execute(
+                "INSERT INTO pictures VALUES (?, ?, ?)", (snap_id, picture.jpeg, picture.mask)
+            )
+            db.execute("INSERT INTO vectors VALUES (?, ?)", (snap_id, views))
 
     def check_size(self, class_id: str) -> None:
         if len(self.snap_ids(class_id)) > MOST_SNAPS:
@@ -140,6 +164,10 @@ class Store(Database):
             self.update(class_id, label=clean_label(label), key=label_key(label))
             self.compact_after()
 
+    def set_expiry(self, class_id: str, when: datetime | None) -> None:
+        check_expiry(when)
+        self.update(class_id, expires=when and when.timestamp())
+
     def update(self, class_id: str, **columns: str | float | None) -> None:
         assignments = "".join(f"{name}=:{name}, " for name in columns)
         with self.changing() as db:
@@ -152,10 +180,13 @@ class Store(Database):
         """Give one class's snaps and visits to another. The first id lives on as an alias."""
         with self.changing() as db:
             for table in ("snaps", "visits", "aliases"):
-                db.execute(f"UPDATE OR IGNORE {table} SET class=? WHERE class=?", (class_id, absorbed))
+                db.execute(
+                    f"UPDATE OR IGNORE {table} SET class=? WHERE class=?", (class_id, absorbed)
+                )
             db.execute("DELETE FROM classes WHERE id=?", (absorbed,))
             db.execute("REPLACE INTO aliases VALUES (?, ?)", (absorbed, class_id))
-            self.regroup(class_id)
+            if self.snap_ids(class_id):
+                self.regroup(class_id)
             self.compact_after()
 
     def erase_class(self, class_id: str) -> None:
@@ -173,7 +204,9 @@ class Store(Database):
         with self.changing() as db:
             touched = set()
             for snap_id in snap_ids:
-                touched |= {c for (c,) in db.execute("SELECT class FROM snaps WHERE id=?", (snap_id,))}
+                touched |= {
+                    c for (c,) in db.execute("SELECT class FROM snaps WHERE id=?", (snap_id,))
+                }
                 db.execute("DELETE FROM snaps WHERE id=?", (snap_id,))
                 db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (snap_id,))
                 self.compact_after()

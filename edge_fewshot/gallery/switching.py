@@ -2,42 +2,58 @@
 
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
+from ..errors import NotFoundError, StoreError
 from ..images import Floats
 from ..model.embedder import Embedder
 from ..progress import Progress, tracked
-from .records import StoredPicture, to_blob
+from .records import to_blob
 from .store import Store
 
 EmbedWords = Callable[[Sequence[str]], Floats | None]
 """Vectors (N, D) for texts, or None from a model that has none for words."""
 
 
+class FreshViews:
+    """Embeds a store's snaps ahead of the transaction that needs them, keeping it short."""
+
+    def __init__(self, source: Store, embedder: Embedder) -> None:
+        self._source, self._embedder = source, embedder
+        # An unnamed database is a private file, which is gone even if the process is killed.
+        self._made = sqlite3.connect("")
+        self._made.execute("CREATE TABLE views (snap TEXT PRIMARY KEY, views BLOB)")
+
+    def close(self) -> None:
+        self._made.close()
+
+    def prepare(self, snap_ids: Sequence[str], progress: Progress) -> None:
+        for snap_id in tracked(snap_ids, "Embedding the snaps again", progress) if snap_ids else ():
+            with suppress(NotFoundError):  # deleted meanwhile
+                self.of(snap_id)
+
+    def of(self, snap_id: str) -> bytes:
+        if row := self._made.execute("SELECT views FROM views WHERE snap=?", (snap_id,)).fetchone():
+            return bytes(row[0])
+        views = to_blob(self._embedder.embed_views(self._source.picture(snap_id).decode()))
+        try:
+            self._made.execute("INSERT INTO views VALUES (?, ?)", (snap_id, views))
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                "There is no room for temporary files. Nothing was changed. Free some disk space."
+            ) from error
+        return views
+
+
 def switch_model(
     store: Store, model: str, embedder: Embedder, embed_words: EmbedWords, progress: Progress
 ) -> None:
     """The slow part leaves the store as it is and in use. One transaction then changes it all."""
-    # An unnamed database is a private file, which is gone even if the process is killed.
-    with closing(sqlite3.connect("")) as made:
-        made.execute("CREATE TABLE views (snap TEXT PRIMARY KEY, views BLOB)")
-
-        def embed_the_rest() -> None:
-            done = {snap for (snap,) in made.execute("SELECT snap FROM views")}
-            with store.reading() as db:
-                rest = [snap for (snap,) in db.execute("SELECT id FROM snaps") if snap not in done]
-            for snap in tracked(rest, "Embedding the snaps again", progress) if rest else ():
-                with store.reading() as db:
-                    query = "SELECT jpeg, mask FROM pictures WHERE snap=?"
-                    row = db.execute(query, (snap,)).fetchone()
-                if row:
-                    views = embedder.embed_views(StoredPicture(*row).decode())
-                    made.execute("INSERT INTO views VALUES (?, ?)", (snap, to_blob(views)))
-
-        embed_the_rest()
+    with closing(FreshViews(store, embedder)) as fresh:
+        fresh.prepare(store.snap_ids(), progress)
         with store.changing() as db:
-            embed_the_rest()  # those that another process has added meanwhile
-            db.executemany("UPDATE vectors SET views=?2 WHERE snap=?1", made.execute("SELECT * FROM views"))
+            for snap_id in store.snap_ids():
+                db.execute("UPDATE vectors SET views=? WHERE snap=?", (fresh.of(snap_id), snap_id))
             store.set("model", model)
             store.set("identity", embedder.identity)
             db.execute("DELETE FROM word_vectors")

@@ -75,7 +75,9 @@ def build(
         trials = [_try("float", folded, checks, progress)]
         truth = np.array([reference(p) for p in checks]) if reference else trials[0].vectors
         if options.precision != "float":
-            calibration = photos + [drawn_picture(s, size) for s in _CALIBRATION_SEEDS[len(photos) :]]
+            calibration = photos + [
+                drawn_picture(s, size) for s in _CALIBRATION_SEEDS[len(photos) :]
+            ]
             quantised = Path(scratch, "int8.onnx")
             quantise(folded, quantised, card.quantisation, cpu, calibration)
             # This CPU may overflow on a file that is sound on the one where it will run.

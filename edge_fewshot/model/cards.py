@@ -25,6 +25,20 @@ class HubFile:
     size: int
 
 
+YUNET = HubFile(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar_int8bq.onnx",
+    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+    122_489,
+)
+SFACE = HubFile(
+    "opencv/face_recognition_sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    10_667_852,
+)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How a picture becomes a vector."""

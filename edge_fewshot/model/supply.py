@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..errors import ModelError
 from ..files import cache_folder
-from ..progress import Progress
+from ..progress import Progress, silent
 from .backbone import Backbone
-from .cards import FACES, Card, HubFile, cards
+from .cards import FACES, YUNET, Card, HubFile, cards
 from .cpu import this_cpu
 from .hub import fetch, own_files
 
@@ -50,7 +50,12 @@ def load_backbone(model: str, threads: int | None, progress: Progress) -> Backbo
             return Backbone(path, threads)
         log.warning("The cached %s no longer passes its self-test. Building it again.", model)
         path.unlink(missing_ok=True)
-    return Backbone(built("image", model, card.weights, path, progress), threads)
+    built("image", model, card.weights, path, progress)
+    # Only a first run may use the network, so the small detector that notices a person being
+    # enrolled as a product comes now or never.
+    with suppress(ModelError, OSError):
+        fetch(YUNET, silent)
+    return Backbone(path, threads)
 
 
 def _moved(path: Path) -> Path:

@@ -12,9 +12,10 @@ from edge_fewshot.model.cards import Card, HubFile, Recipe, cards
 from edge_fewshot.model.graphs import drop_weights
 from edge_fewshot.model.hub import fetch, sha256_of
 from edge_fewshot.model.metadata import Metadata
+from edge_fewshot.model.text import TOKENS
 from edge_fewshot.progress import Progress, silent
 
-from .networks import Pooled, load_network
+from .networks import Pooled, Worded, load_network
 from .trace import trace
 
 
@@ -46,6 +47,10 @@ def weight_free_graphs(card: Card) -> dict[str, onnx.ModelProto]:
     weights = fetch(card.weights, silent)
     network = load_network(card, weights)
     graphs = {card.name: _trace_image(Pooled(network, card.recipe))}
+    if card.tokenizer:
+        graphs[f"{card.name}-text"] = trace(
+            Worded(network), torch.ones(1, TOKENS, dtype=torch.int64)
+        )
     for graph in graphs.values():
         drop_weights(graph, weights)
     return graphs

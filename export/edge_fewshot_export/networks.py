@@ -58,6 +58,17 @@ class Pooled(torch.nn.Module):
             return np.asarray(self(batch)[0])
 
 
+class Worded(torch.nn.Module):
+    """Maps token ids (1, T) to the unit vector (1, D) of a text."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return _unit(self.network.text_model(tokens).pooler_output)
+
+
 def _unit(vectors: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.normalize(vectors, dim=-1)
 

@@ -1,0 +1,19 @@
+"""What every kind of source offers."""
+
+from collections.abc import Generator
+from typing import TypeAlias
+
+from ..images import Pixels
+
+Feed: TypeAlias = Generator[tuple[Pixels, float], None, None]
+"""Yields each picture with its time in a recording, or 0 from a live camera.
+
+It opens its device when first advanced, releases it when closed, and raises `CameraError` if
+the device fails. Only a recording ends.
+"""
+
+Resolution: TypeAlias = tuple[int, int]
+"""Width and height."""
+
+STALL_S = 3.0
+"""A camera that sends nothing for this long is lost."""

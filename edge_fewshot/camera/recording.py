@@ -1,0 +1,37 @@
+"""A video file."""
+
+import logging
+from pathlib import Path
+
+import cv2
+
+from ..errors import CameraError
+from .feed import Feed
+
+log = logging.getLogger(__name__)
+
+_USUAL_FPS = 25
+
+
+def recording_feed(path: Path) -> Feed:
+    # An absolute path keeps FFmpeg from reading a colon in the name as a protocol.
+    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    try:
+        fps = capture.get(cv2.CAP_PROP_FPS)
+        step_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS)
+        time_s, count = -step_s, 0
+        while (read := capture.read())[0]:
+            # Phones vary their frame rate, so a frame's own time comes first.
+            stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            time_s = stamp_s if stamp_s > time_s else time_s + step_s
+            count += 1
+            yield read[1], time_s
+        if not count:
+            raise CameraError(
+                f"{path} is empty, cut short or not a video. Copy it again, or convert it to MP4."
+            )
+        promised_s = capture.get(cv2.CAP_PROP_FRAME_COUNT) * step_s
+        if time_s + 1 < 0.9 * promised_s:
+            log.warning("%s ends after %.0f of its %.0f seconds.", path, time_s, promised_s)
+    finally:
+        capture.release()

@@ -1,0 +1,131 @@
+"""What the doctor command looks at."""
+
+import itertools
+import platform
+import shutil
+import stat
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+from ..camera import Frame
+from ..camera.demo import demo_frame
+from ..camera.picam import has_picam
+from ..camera.webcam import webcam_numbers
+from ..errors import EdgeFewshotError
+from ..files import default_store
+from ..model.backbone import Backbone
+from ..model.cpu import default_threads, this_cpu
+from ..outputs.broker import Broker
+from ..recognizer import Recognizer
+from .options import open_recognizer
+from .printing import counted
+from .session import Given, open_camera
+
+_LEAST_FREE_MB = 200
+_TOO_DARK = 12
+
+
+def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
+    """Each part's name, whether it is sound, and what was found. Nothing is created."""
+    steps: dict[str, Callable[[Given], str]] = {
+        "device": _device,
+        "store": _store,
+        "model": _model,
+        "camera": _camera,
+        "broker": _broker,
+    }
+    for name, check in steps.items():
+        try:
+            yield name, True, check(given)
+        except EdgeFewshotError as error:
+            yield name, False, str(error)
+
+
+def _path(given: Given) -> Path:
+    return Path(given["store"] or default_store()).expanduser()
+
+
+def _device(given: Given) -> str:
+    if time.time() < Path(__file__).stat().st_mtime - 86_400:
+        raise EdgeFewshotError(
+            f"The clock says {datetime.now():%Y-%m-%d}, before this program was installed. Set "
+            "it, or expiry and history will be wrong."
+        )
+    threads = counted(given["threads"] or default_threads(), "thread")
+    return f"{platform.system()}, {this_cpu()}, Python {platform.python_version()}, {threads}."
+
+
+def _store(given: Given) -> str:
+    path = _path(given)
+    free_mb = shutil.disk_usage(next(p for p in path.absolute().parents if p.exists())).free / 1e6
+    if free_mb < _LEAST_FREE_MB:
+        raise EdgeFewshotError(f"Only {free_mb:.0f} MB are free for {path}. Make room.")
+    if not path.exists():
+        return f"{path} will be created at the first enrolment."
+    with open_recognizer({"store": path}) as recognizer:
+        classes = recognizer.classes()
+    if platform.system() != "Windows" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        raise EdgeFewshotError(f"Other users can read {path}. Run 'chmod 600' on it.")
+    snaps = counted(sum(known.snaps for known in classes), "snap")
+    return f"{path} is sound: {counted(len(classes), 'class')}, {snaps}."
+
+
+def _model(given: Given) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            recognizer = open_recognizer(given)
+        except EdgeFewshotError:
+            recognizer = open_recognizer({**given, "store": Path(scratch, "store.db")}, create=True)
+        with recognizer:
+            return _speed(recognizer)
+
+
+def _speed(recognizer: Recognizer) -> str:
+    embedder, frame, seconds = recognizer.memory.refresh().sight.embedder, demo_frame(3), []
+    while len(seconds) < 30 and sum(seconds) < 3:
+        start = time.perf_counter()
+        recognizer.classify(frame)
+        if not isinstance(embedder, Backbone):
+            embedder.embed(frame[:, :480])  # the drawn frame has no face
+        seconds.append(time.perf_counter() - start)
+    precision = f", {embedder.metadata.precision}" if isinstance(embedder, Backbone) else ""
+    each = 1000 * statistics.median(seconds)
+    return (
+        f"{recognizer.memory.model}{precision}: {each:.1f} ms from a 640 × 480 frame to an answer."
+    )
+
+
+def _camera(given: Given) -> str:
+    attached = ["picam"] * has_picam() + [str(number) for number in webcam_numbers()]
+    listed = f" Attached: {', '.join(attached)}." if attached else ""
+    try:
+        with open_camera(given) as camera:
+            frames = []
+            for frame in itertools.islice(camera, 100):
+                if isinstance(frame, Frame):
+                    frames.append(frame)
+                elif frame.problem:
+                    raise EdgeFewshotError(frame.problem)
+                if len(frames) == 10:
+                    break
+    except EdgeFewshotError as error:
+        raise EdgeFewshotError(f"{error}{listed}") from error
+    if frames[-1].pixels.mean() < _TOO_DARK:
+        raise EdgeFewshotError(
+            f"The picture from {camera.name} is black. Uncover it, or add light."
+        )
+    height, width = frames[-1].pixels.shape[:2]
+    rate = (len(frames) - 1) / max(frames[-1].time_s - frames[0].time_s, 1e-3)
+    return f"{camera.name} gives {width} × {height} at {rate:.0f} frames a second.{listed}"
+
+
+def _broker(given: Given) -> str:
+    if not given["mqtt"]:
+        return "None is set."
+    broker = Broker.parse(given["mqtt"], given["mqtt_ca"])
+    broker.check()
+    return f"{broker} accepts the login."

@@ -1,0 +1,127 @@
+"""Commands that look after the classes and their history. None of them loads a model."""
+
+import csv
+import sys
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+import click
+
+from ..files import default_store
+from ..times import from_now, parse_when
+from . import options
+from .printing import counted, note, say, say_json, table
+
+
+@click.command("list")
+@options.as_json
+@options.store
+def list_classes(as_json: bool, **shared: Any) -> None:
+    """Show the enrolled classes."""
+    path, classes = (shared["store"] or default_store()).expanduser(), []
+    if path.exists():
+        with options.open_recognizer(shared) as recognizer:
+            classes = recognizer.classes()
+    if not classes:
+        note(f"Nothing is enrolled in {path} yet.")
+    elif as_json:
+        for known in classes:
+            say_json(known.to_json())
+    else:
+        table(
+            [
+                [
+                    counted(known.snaps, "snap"),
+                    known.label,
+                    f"until {_local(known.expires)}" if known.expires else "",
+                    f'"{known.words}"' if known.words else "",
+                ]
+                for known in classes
+            ]
+        )
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@options.store
+def rename(old: str, new: str, **shared: Any) -> None:
+    """Give a class another name."""
+    with options.open_recognizer(shared) as recognizer:
+        recognizer.rename(old, new)
+    say(f"Renamed '{old}' to '{new}'.")
+
+
+@click.command()
+@click.argument("label")
+@click.argument("into")
+@options.store
+def join(label: str, into: str, **shared: Any) -> None:
+    """Make two classes one, under the second name."""
+    with options.open_recognizer(shared) as recognizer:
+        recognizer.join(label, into)
+    say(f"'{label}' is now part of '{into}'.")
+
+
+@click.command()
+@click.argument("label", required=False)
+@click.option("--none", is_flag=True, help='Erase the "none of mine" examples instead.')
+@options.store
+def forget(label: str | None, none: bool, **shared: Any) -> None:
+    """Erase a class, its pictures and its visits, for good."""
+    if none == (label is not None):
+        raise click.UsageError("Give a LABEL, or else --none.")
+    with options.open_recognizer(shared) as recognizer:
+        recognizer.forget(label)
+    say(f"Forgot '{label or 'none of mine'}'.")
+
+
+@click.command()
+@click.option("--label", help="Only the visits of this class.")
+@click.option(
+    "--since",
+    type=options.Parsed("when", partial(parse_when, end_of_day=False)),
+    help="Only the last span (24h), or from a date on.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@options.as_json
+@options.store
+def history(
+    label: str | None,
+    since: timedelta | datetime | None,
+    as_csv: bool,
+    as_json: bool,
+    **shared: Any,
+) -> None:
+    """List the visits that 'run' has seen, oldest first."""
+    from ..gallery import visits
+
+    start = from_now(-since if isinstance(since, timedelta) else since)
+    with options.open_recognizer(shared) as recognizer:
+        class_id = None if label is None else recognizer.store.get(label).id
+        found = visits.listed(recognizer.store, start.timestamp() if start else 0, class_id)
+        if as_csv:
+            # With a byte-order mark, Excel reads names in any script.
+            sys.stdout.reconfigure(encoding="utf-8-sig", newline="")  # type: ignore[union-attr]
+            sheet = csv.DictWriter(sys.stdout, ["arrived", "left", "label", "similarity"])
+            sheet.writeheader()
+            sheet.writerows({**visit.to_json(), "label": _as_text(visit.label)} for visit in found)
+            return
+        for visit in found:
+            if as_json:
+                say_json(visit.to_json())
+            else:
+                lasted = (
+                    f"{(visit.left - visit.arrived).total_seconds():6.0f} s" if visit.left else ""
+                )
+                say(f"{_local(visit.arrived)}  {lasted:8}  {visit.label or '(unknown)'}")
+
+
+def _local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def _as_text(label: str | None) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{label}" if label and label[0] in "=+-@＝＋－＠" else label or ""

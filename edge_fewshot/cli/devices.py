@@ -1,0 +1,90 @@
+"""Commands for running devices: backup, merge, doctor and service."""
+
+import getpass
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..files import cache_folder, default_store, replacing
+from . import options, run
+from .printing import counted, note, say
+from .settings import PREFIX, default_config
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@options.store
+def backup(file: Path, **shared: Any) -> None:
+    """Copy the store to FILE, even while it is in use."""
+    with options.open_recognizer(shared) as recognizer:
+        recognizer.backup(file)
+    say(f"Wrote {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@options.store
+@options.model
+def merge(file: Path, **shared: Any) -> None:
+    """Bring another store into this one, with its renames and deletions."""
+    with options.open_recognizer(shared, create=True) as recognizer:
+        done = recognizer.merge(file)
+    say(
+        f"Added {counted(done.classes, 'class')} and {counted(done.snaps, 'snap')}; "
+        f"updated {done.updated}, erased {done.erased}."
+    )
+
+
+@click.command()
+@run.camera
+@run.broker
+@options.store
+@options.model
+@options.threads
+def doctor(**given: Any) -> None:
+    """Check the store, model, camera and broker, and say what to mend."""
+    from .checks import checks
+
+    failed = False
+    for name, passed, finding in checks(given):
+        say(f"{'ok  ' if passed else 'MEND'}  {name:7} {finding}")
+        failed |= not passed
+    if failed:
+        raise SystemExit(1)
+
+
+@click.command()
+@click.option("--output", type=options.FILE, help="Write it here instead of printing it.")
+@options.store
+def service(output: Path | None, store: Path | None, config: Path | None) -> None:
+    """Write a systemd unit that runs it from boot.
+
+    The service takes its settings from the TOML file, so that no password is in the unit.
+    """
+    from ..outputs.systemd import unit
+
+    command = [sys.executable, "-m", "edge_fewshot", "run", "--headless"]
+    if config:
+        command += ["--config", str(config.absolute())]
+    else:
+        note(f"The service will take its settings from {default_config()}, once that exists.")
+    # The service must use this user's store and models, whatever its own environment is.
+    chosen = click.get_current_context().get_parameter_source("store")
+    if chosen != click.core.ParameterSource.DEFAULT_MAP and (
+        store or "XDG_DATA_HOME" in os.environ
+    ):
+        command += ["--store", str((store or default_store()).expanduser().absolute())]
+    environment = {f"{PREFIX}CACHE": str(cache_folder().absolute())}
+    if models := os.environ.get(f"{PREFIX}MODELS"):
+        environment[f"{PREFIX}MODELS"] = str(Path(models).expanduser().absolute())
+    text = unit(command, getpass.getuser(), environment)
+    if not output:
+        say(text.rstrip())
+        return
+    with replacing(output) as part:
+        part.write_text(text, encoding="utf-8")
+    note(f"Wrote {output}. Install it with:")
+    note(f"  sudo cp {output} /etc/systemd/system/ && sudo systemctl enable --now {output.name}")

@@ -1,0 +1,97 @@
+"""The live commands: run, and demo."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .printing import note
+from .settings import setting
+
+camera = options.together(
+    setting(
+        "--source",
+        help="A camera number, picam, a video file, an rtsp:// or http:// address, or demo. By default it finds a camera.",
+    ),
+    setting(
+        "--resolution", type=options.RESOLUTION, help="Ask the camera for this size, like 1280x720."
+    ),
+    setting(
+        "--rotate",
+        type=click.Choice(["0", "90", "180", "270"]),
+        default="0",
+        help="Turn the picture clockwise.",
+    ),
+    setting("--mirror/--no-mirror", help="Flip the picture left to right."),
+)
+broker = options.together(
+    setting("--mqtt", metavar="URL", help="Send events to mqtt[s]://user:password@host."),
+    setting("--mqtt-ca", type=options.EXISTING_FILE, help="Trust this certificate for mqtts."),
+)
+_headless = setting("--headless/--window", help="Open no window; a terminal takes the keys.")
+_web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the HTTP API.")
+
+
+@click.command()
+@camera
+@_headless
+@options.as_json
+@click.option("--realtime", is_flag=True, help="Play a video file at its own pace.")
+@setting("--region", type=options.REGION, help="Watch only this part of the picture.")
+@click.option("--save-video", type=options.FILE, help="Write the annotated picture to this file.")
+@setting(
+    "--expires",
+    type=options.WHEN,
+    help="Erase each class enrolled here after a span (8h) or on a date.",
+)
+@setting(
+    "--keep-history",
+    type=options.SPAN,
+    default="30d",
+    show_default=True,
+    help="How long visits are listed; 0 records none.",
+)
+@_web
+@setting("--web-cert", type=options.EXISTING_FILE, help="Serve HTTPS with this certificate.")
+@setting("--web-key", type=options.EXISTING_FILE, help="Its private key, if in a file of its own.")
+@setting("--no-camera", is_flag=True, help="With --web: recognise only uploaded photos.")
+@broker
+@setting("--mqtt-name", help="This device's name there; by default the host name.")
+@setting("--mqtt-commands", is_flag=True, help="Let the broker enrol what is in view.")
+@setting("--webhook", metavar="URL", help="POST each event here.")
+@setting("--button", type=click.IntRange(0, 27), metavar="PIN", help="A GPIO button that enrols.")
+@setting(
+    "--led", type=click.IntRange(0, 27), metavar="PIN", help="A GPIO LED that shows the state."
+)
+@options.store
+@options.model
+@options.strictness
+@options.threads
+def run(**given: Any) -> None:
+    """Watch a camera, name what it sees, and enrol at the press of a key.
+
+    \b
+    Space  enrol what is in view      w  that answer is wrong     b  relearn the empty scene
+    1-9    add snaps to that class    u  undo                     q  quit
+    """
+    if given["no_camera"] and not given["web"]:
+        raise click.UsageError("--no-camera leaves nothing to do without --web.")
+    from .session import run_session
+
+    run_session(given)
+
+
+@click.command()
+@_headless
+@options.as_json
+@_web
+def demo(headless: bool, as_json: bool, web: str | None) -> None:
+    """Try it on a simulated camera, in a store that is thrown away."""
+    from .session import run_session
+
+    note("A simulated camera shows four products. Three get enrolled, and one stays unknown.")
+    with tempfile.TemporaryDirectory(prefix="edge-fewshot-") as folder:
+        given = {"source": "demo", "store": Path(folder, "demo.db"), "web": web}
+        run_session(given | {"headless": headless, "as_json": as_json}, tour=True)

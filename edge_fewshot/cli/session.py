@@ -1,0 +1,184 @@
+"""Wiring the live loop to the displays, controls and outputs that the options ask for."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from datetime import datetime
+from functools import partial
+from typing import Any, Protocol
+
+import cv2
+
+from ..camera import Camera, Frame, NoFrame
+from ..gallery import visits
+from ..gallery.store import check_expiry
+from ..images import Box
+from ..live.loop import Live
+from ..live.tour import Tour
+from ..outputs.broker import Broker, device_name
+from ..outputs.history import History
+from ..outputs.systemd import Notifier
+from ..scene.events import Event
+from .options import open_recognizer
+from .printing import note, progress, say, say_json
+
+Given = dict[str, Any]
+
+
+class _Display(Protocol):
+    def run(self) -> None: ...
+
+
+def open_camera(given: Given, realtime: bool | None = None, wait: bool = False) -> Camera:
+    return Camera(
+        given.get("source"),
+        realtime=realtime,
+        rotate=int(given.get("rotate", 0)),
+        mirror=bool(given.get("mirror")),
+        resolution=given.get("resolution"),
+        wait=wait,
+    )
+
+
+def run_session(given: Given, tour: bool = False) -> None:
+    # The pictures that OpenCV works on are so small that its threads only burn power.
+    cv2.setNumThreads(1)
+    windowed = not (given["headless"] or given.get("no_camera")) and _can_open_window()
+    watched = windowed or bool(given["web"])
+    realtime = True if watched or given.get("realtime") else False if tour else None
+    if isinstance(given.get("expires"), datetime):
+        check_expiry(given["expires"])
+    with ExitStack() as stack:
+        camera = None if given.get("no_camera") else open_camera(given, realtime, wait=True)
+        recognizer = stack.enter_context(open_recognizer(given, create=True))
+        region = Box(*given["region"]) if given.get("region") else None
+        live = Live(
+            recognizer, camera and stack.enter_context(camera), region, given.get("expires")
+        )
+        progress.enabled = False
+        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: live.stop())
+        if tour:
+            live.on_step.append(Tour(live, ends=not watched))
+        _attach_outputs(live, given, stack)
+        printer = _Printer(live, given["as_json"])
+        display = _display(live, windowed, printer)
+        if display is None:
+            live.run()
+            return
+        with ThreadPoolExecutor(1, "loop") as thread:
+            running = thread.submit(live.run)
+            try:
+                display.run()
+            finally:
+                live.stop()
+            running.result()
+
+
+def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
+    def closed(resource: Any) -> Any:
+        return stack.enter_context(closing(resource))
+
+    store, keep = live.recognizer.store, given.get("keep_history")
+    if keep is not None:
+        visits.set_retention(store, keep)
+    if keep or (keep is None and given["web"]):
+        live.on_event.append(closed(History(store)).outbox.put)
+    if given.get("webhook"):
+        from ..outputs.webhook import Webhook
+
+        live.on_event.append(closed(Webhook(given["webhook"])).outbox.put)
+    if given.get("mqtt"):
+        from ..outputs.mqtt import Mqtt
+
+        broker, name = (
+            Broker.parse(given["mqtt"], given["mqtt_ca"]),
+            device_name(given["mqtt_name"]),
+        )
+        closed(Mqtt(live, broker, name, given["mqtt_commands"]))
+    if given.get("save_video"):
+        from ..outputs.video import VideoFile
+
+        closed(VideoFile(live, given["save_video"]))
+    if given.get("button") is not None or given.get("led") is not None:
+        from ..controls.button import Panel
+
+        closed(Panel(live, given["button"], given["led"]))
+    if given["web"]:
+        from ..web import serve
+
+        console = closed(serve(live, given["web"], given.get("web_cert"), given.get("web_key")))
+        note(console.invitation())
+    live.on_step.append(closed(Notifier()))
+
+
+def _can_open_window() -> bool:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        return False
+    try:
+        import tkinter
+    except ImportError:
+        note(
+            "There is no window without Tk: 'sudo apt install python3-tk', or 'brew install python-tk'."
+        )
+        return False
+    try:
+        tkinter.Tk().destroy()
+    except tkinter.TclError as error:
+        note(f"Going on without a window: {error}.")
+        return False
+    return True
+
+
+def _display(live: Live, windowed: bool, printer: "_Printer") -> _Display | None:
+    if windowed:
+        from ..controls.window import Window
+
+        return Window(live)
+    if live.camera and live.camera.paced and _owns_terminal():
+        from ..controls.terminal import Terminal
+
+        terminal = Terminal(live)
+        printer.through = terminal.above
+        return terminal
+    return None
+
+
+def _owns_terminal() -> bool:
+    """A job in the background would be stopped for touching the terminal."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    try:
+        return not hasattr(os, "tcgetpgrp") or os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False
+
+
+class _Printer:
+    """Events to stdout, and what the keys came to and camera trouble to stderr."""
+
+    def __init__(self, live: Live, as_json: bool) -> None:
+        self.through: Callable[[Callable[[], None]], None] = lambda write: write()
+        self._live, self._as_json, self._message = live, as_json, ""
+        live.on_event.append(self._event)
+        live.on_step.append(self._step)
+
+    def _event(self, event: Event) -> None:
+        if self._as_json:
+            self.through(partial(say_json, event.to_json()))
+            return
+        name = event.label or ("unknown" if event.track else "")
+        sure = f" ({event.similarity:.2f})" if event.label and event.track else ""
+        self.through(partial(say, f"{event.time_s:7.1f} s  {event.kind:11}  {name}{sure}".rstrip()))
+
+    def _step(self, _: Frame | NoFrame) -> None:
+        status = self._live.status
+        settled = not (status.busy or self._live.teacher.lesson)
+        message = status.message if settled else ""
+        if message and message != self._message:
+            self.through(partial(note, message))
+        self._message = message

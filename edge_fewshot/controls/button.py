@@ -1,0 +1,69 @@
+"""A push button that enrols, and an LED that shows the state."""
+
+import warnings
+from typing import Any
+
+from ..camera import Frame, NoFrame
+from ..errors import InputError, needs_extra
+from ..live.loop import Live
+
+_BOUNCE_S, _HOLD_S = 0.05, 2.0
+
+
+class Panel:
+    """A press enrols under a numbered name; holding for two seconds undoes.
+
+    The LED is on while something is named, blinks fast while enrolling, and blinks slowly
+    while the camera is lost. Pins have their BCM numbers.
+    """
+
+    def __init__(self, live: Live, button: int | None, led: int | None) -> None:
+        with needs_extra("gpio", "A button or LED"):
+            import gpiozero
+        self._live, self._held = live, False
+        self._state: str | None = None
+        self.button: Any = None
+        self.led: Any = None
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # one for each backend that it tries
+                if button is not None:
+                    self.button = gpiozero.Button(button, bounce_time=_BOUNCE_S, hold_time=_HOLD_S)
+                    self.button.when_held, self.button.when_released = self._hold, self._release
+                if led is not None:
+                    self.led = gpiozero.LED(led)
+                    live.on_step.append(self._show)
+        except gpiozero.BadPinFactory as error:
+            raise InputError(
+                "No GPIO pins were found. On a Raspberry Pi, run 'pip install lgpio', and add "
+                "yourself to the gpio group."
+            ) from error
+        except Exception as error:  # each pin backend has errors of its own
+            self.close()
+            raise InputError(
+                f"Cannot use those pins: {error}. Give two different, free BCM numbers, such as 17."
+            ) from error
+
+    def close(self) -> None:
+        for part in filter(None, (self.button, self.led)):
+            part.close()
+
+    def _hold(self) -> None:
+        self._held = True
+        self._live.press("u")
+
+    def _release(self) -> None:
+        if not self._held:
+            self._live.teacher.enrol(ask=False)
+        self._held = False
+
+    def _show(self, _: Frame | NoFrame) -> None:
+        status = self._live.status
+        named = any(subject.label for subject in status.subjects)
+        state = "lost" if status.problem else "busy" if status.busy else "on" if named else "off"
+        if state != self._state:
+            self._state = state
+            if half_period_s := {"lost": 1.0, "busy": 0.1}.get(state):
+                self.led.blink(half_period_s, half_period_s)
+            else:
+                getattr(self.led, state)()

@@ -1,0 +1,96 @@
+"""The keys in a terminal, as over SSH, with a status line that stays at the bottom."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from prompt_toolkit import Application
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import ConditionalContainer, FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.output import create_output
+from prompt_toolkit.widgets import TextArea
+
+from ..live.loop import Live
+from ..live.status import KEYS
+
+
+class Terminal:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        asking = Condition(lambda: live.teacher.prompt is not None)
+        self._entry = TextArea(multiline=False, prompt=self._question)
+        summary = Window(
+            FormattedTextControl(self._summary), wrap_lines=True, dont_extend_height=True
+        )
+        rows = HSplit([summary, ConditionalContainer(self._entry, asking)])
+        output = create_output(sys.stderr)
+        # Asking where the cursor is needs an answer that serial consoles never give.
+        output.enable_cpr = False  # type: ignore[attr-defined]
+        self._app: Application[None] = Application(
+            Layout(rows, self._entry),
+            key_bindings=self._keys(asking),
+            output=output,
+            refresh_interval=0.2,
+            erase_when_done=True,
+            before_render=self._exit_if_stopped,
+        )
+
+    def run(self) -> None:
+        """Until the loop stops. Needs the main thread."""
+        with suppress(EOFError):  # the connection has dropped
+            self._app.run(handle_sigint=False)
+
+    def above(self, write: Callable[[], None]) -> None:
+        """Let any thread print above the status line."""
+        loop = self._app.loop
+        if loop and self._app.is_running and not self._live.stopped.is_set():
+            loop.call_soon_threadsafe(partial(run_in_terminal, write), context=self._app.context)
+        else:
+            write()
+
+    def _exit_if_stopped(self, app: Application[None]) -> None:
+        if self._live.stopped.is_set() and app.future and not app.future.done():
+            app.exit()
+
+    def _keys(self, asking: Condition) -> KeyBindings:
+        keys, live = KeyBindings(), self._live
+
+        @keys.add("<any>", filter=~asking, eager=True)
+        def press(event: KeyPressEvent) -> None:
+            live.press(event.data)
+
+        @keys.add("enter", filter=asking)
+        def answer(_: KeyPressEvent) -> None:
+            live.teacher.answer(self._entry.text)
+            if not live.teacher.prompt:
+                self._entry.text = ""
+
+        @keys.add("escape", eager=True)
+        def cancel(_: KeyPressEvent) -> None:
+            live.teacher.cancel()
+            self._entry.text = ""
+
+        keys.add("c-c")(lambda _: live.stop())
+        return keys
+
+    def _question(self) -> str:
+        prompt = self._live.teacher.prompt
+        return f"{prompt.question} [{prompt.default}]: " if prompt else ""
+
+    def _summary(self) -> list[tuple[str, str]]:
+        status = self._live.status
+        classes = "  ".join(f"{n} {known.label}" for n, known in enumerate(status.classes[:9], 1))
+        keys = (
+            "Enter accept · Esc cancel"
+            if status.prompt
+            else " · ".join(map(" ".join, KEYS.items()))
+        )
+        return [
+            ("bold", f"▸ {status.headline}"),
+            ("", f"  {status.message}\n" if status.busy or status.prompt else "\n"),
+            ("ansicyan", f"{classes}\n" if classes else ""),
+            ("ansibrightblack", keys),
+        ]

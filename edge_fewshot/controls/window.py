@@ -1,0 +1,158 @@
+"""The window. Tk takes and shows text in any script, which OpenCV's own window cannot."""
+
+import tkinter as tk
+from collections.abc import Sequence
+from contextlib import suppress
+from tkinter import font
+
+import cv2
+
+from ..camera import Frame
+from ..errors import EdgeFewshotError
+from ..gallery.records import ClassInfo
+from ..images import Pixels, resized
+from ..live.drawing import annotated, colour_of
+from ..live.loop import Live
+from ..live.status import KEYS, Status
+
+_BACK, _PANEL, _TEXT, _DIM = "#14171c", "#222731", "#eef1f5", "#9aa4b2"
+_THUMBNAIL, _LISTED = 48, 9
+_FRAME_MS = 33
+
+
+def _photo(pixels: Pixels) -> tk.PhotoImage:
+    return tk.PhotoImage(data=cv2.imencode(".ppm", pixels)[1].tobytes())
+
+
+class Window:
+    """Raises `tkinter.TclError` where there is no display."""
+
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._root = root = tk.Tk(className="edge-fewshot")
+        root.title("edge-fewshot")
+        root.configure(bg=_BACK, padx=14, pady=14)
+        root.option_add("*background", _BACK)
+        root.option_add("*foreground", _TEXT)
+        family = font.nametofont("TkDefaultFont").actual("family")
+        root.option_add("*font", (family, -15))
+        root.columnconfigure(0, weight=1)
+        root.rowconfigure(0, weight=1)
+
+        height = min(480, root.winfo_screenheight() - 240)
+        self._view = tk.Canvas(
+            root, width=height * 4 // 3, height=height, bg="black", highlightthickness=0
+        )
+        self._view.grid(row=0, column=0, sticky="nsew")
+        self._picture = self._view.create_image(0, 0)
+        self._headline = tk.Label(root, font=(family, -26, "bold"), anchor="w", width=1)
+        self._headline.grid(row=1, column=0, sticky="ew", pady=(8, 4))
+        self._bar = tk.Canvas(root, height=10, width=1, bg=_PANEL, highlightthickness=0)
+        self._bar.grid(row=2, column=0, sticky="ew")
+        self._message = tk.Label(root, anchor="nw", justify="left", height=2, width=1, fg=_DIM)
+        self._message.grid(row=3, column=0, columnspan=2, sticky="ew", pady=6)
+
+        footer = tk.Frame(root, height=32)
+        footer.grid(row=4, column=0, columnspan=2, sticky="ew")
+        footer.pack_propagate(False)
+        self._hint = tk.Label(footer)
+        self._hint.pack(side="left", fill="y")
+        self._entry = tk.Entry(footer, bg=_PANEL, insertbackground=_TEXT, relief="flat")
+        self._classes = tk.Frame(root, width=220)
+        self._classes.grid(row=0, column=1, rowspan=3, sticky="ns", padx=(14, 0))
+        self._classes.pack_propagate(False)
+
+        self._drawn: object = None
+        self._listed: Sequence[ClassInfo] | None = None
+        self._images: dict[object, tk.PhotoImage] = {}  # Tk forgets what Python does not hold
+        root.bind("<Key>", self._key)
+        root.protocol("WM_DELETE_WINDOW", live.stop)
+        root.focus_force()
+
+    def run(self) -> None:
+        """Until the loop stops. Needs the main thread."""
+        self._root.after_idle(self._update)
+        self._root.mainloop()
+        self._images.clear()
+        self._root.destroy()
+
+    def _key(self, event: "tk.Event[tk.Misc]") -> None:
+        teacher = self._live.teacher
+        if event.keysym == "Escape":
+            teacher.cancel()
+        elif event.keysym in ("Return", "KP_Enter"):
+            teacher.answer(self._entry.get())
+        elif not teacher.prompt:
+            self._live.press(event.char)
+        # At once, so that the very next key is already text.
+        self._show_prompt(self._live.status)
+
+    def _update(self) -> None:
+        if self._live.stopped.is_set():
+            self._root.quit()
+            return
+        self._root.after(_FRAME_MS, self._update)
+        status, camera = self._live.status, self._live.camera
+        # The camera's newest frame, not the loop's: a slow model delays only the names.
+        if camera and camera.newest and camera.newest is not self._drawn:
+            self._show_picture(camera.newest, status)
+        self._show_answer(status)
+        self._show_prompt(status)
+        if status.classes is not self._listed and not status.busy:
+            self._show_classes(status.classes)
+
+    def _show_picture(self, frame: Frame, status: Status) -> None:
+        self._drawn = frame
+        width, height = self._view.winfo_width(), self._view.winfo_height()
+        tall, wide = frame.pixels.shape[:2]
+        scale = min(width / wide, height / tall)
+        fitted = resized(frame.pixels, max(1, round(wide * scale)), max(1, round(tall * scale)))
+        image = _photo(annotated(fitted, status.subjects, scale))
+        self._view.coords(self._picture, width / 2, height / 2)
+        self._view.itemconfigure(self._picture, image=image)
+        self._images["live"] = image
+
+    def _show_answer(self, status: Status) -> None:
+        main = next((subject for subject in status.subjects if subject.marked), None)
+        colour = f"#{bytes(colour_of(main)[::-1]).hex()}" if main else _DIM
+        self._headline.configure(text=status.headline, fg=colour)
+        self._message.configure(text=status.message, wraplength=self._message.winfo_width())
+        width = self._bar.winfo_width()
+        self._bar.delete("all")
+        self._bar.create_rectangle(
+            0, 0, width * main.similarity if main else 0, 10, fill=colour, width=0
+        )
+        self._bar.create_line(width / 2, 0, width / 2, 10, fill=_TEXT, width=2)  # the threshold
+
+    def _show_prompt(self, status: Status) -> None:
+        shown = bool(self._entry.winfo_manager())
+        if prompt := status.prompt:
+            self._hint.configure(
+                text=f"{prompt.question} (Enter for '{prompt.default}', Esc cancels): "
+            )
+            if not shown:
+                self._entry.delete(0, "end")
+                self._entry.pack(side="left", fill="both", expand=True)
+                self._root.update_idletasks()
+                self._entry.focus_set()
+            return
+        self._hint.configure(text="     ".join(f"[{key}] {action}" for key, action in KEYS.items()))
+        if shown:
+            self._entry.pack_forget()
+            self._root.focus_set()
+
+    def _show_classes(self, classes: Sequence[ClassInfo]) -> None:
+        self._listed = classes
+        for row in self._classes.winfo_children():
+            row.destroy()
+        count = f"{len(classes)} enrolled" if classes else "Nothing is enrolled yet"
+        tk.Label(self._classes, text=count, fg=_DIM, anchor="w").pack(fill="x", pady=(0, 4))
+        store = self._live.recognizer.store
+        for number, known in enumerate(classes[:_LISTED], 1):
+            text = f"  {number}  {known.label}"
+            row = tk.Label(self._classes, text=text, compound="left", anchor="w", bg=_PANEL)
+            row.pack(fill="x", pady=1)
+            with suppress(EdgeFewshotError, IndexError):  # it has only words, or has just gone
+                picture = store.picture(store.snap_ids(known.id)[0]).decode()
+                self._images[number] = _photo(resized(picture.on(), _THUMBNAIL))
+                row.configure(image=self._images[number])

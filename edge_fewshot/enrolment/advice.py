@@ -1,0 +1,79 @@
+"""What is worth telling a user who has just enrolled something."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..gallery.gallery import Gallery
+from ..gallery.records import NewSnap
+from ..images import Floats, shrunk
+from ..model.cards import YUNET
+from ..model.faces import FaceDetector
+from ..model.hub import at_hand
+from ..scene.faces import faces_in
+
+# Enrolled snaps score higher against any class than new sightings do, so it takes this many
+# thresholds to say that two classes of things look alike.
+_ALIKE = 1.7
+# A snap is odd when its nearest classmate is this many times further, in squared distance, than
+# the others' nearest are.
+_ODD = 1.9
+
+
+def odd_snaps(names: Sequence[str], new: Sequence[Floats], known: Sequence[Floats]) -> list[str]:
+    """Warnings about those new vectors that are far from all the others of their class."""
+    vectors = np.array([*new, *known], np.float32)
+    if len(vectors) < 3:
+        return []
+    distances = 2 - 2 * vectors @ vectors.T
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.min(1)
+    # Near-copies, such as the frames of a burst, say nothing of how far apart views may be.
+    usual = max(float(np.median(nearest)), 0.14)
+    return [
+        f"{name} does not look like the other snaps of its class. Check that it belongs there."
+        for name, distance in zip(names, nearest, strict=False)
+        if distance > _ODD * usual
+    ]
+
+
+def lookalike(
+    class_id: str, vector: Floats, cut_out: bool, gallery: Gallery, faces: bool
+) -> list[str]:
+    """A warning if a class, whose new snaps have this mean vector, is much like another."""
+    scores, own = gallery.scores(vector, cut_out), gallery.index_of(class_id)
+    if own is None:
+        return []
+    scores[own] = -np.inf
+    other = gallery.judge(scores).nearest
+    if not other or scores[gallery.index_of(other.id)] < (1 if faces else _ALIKE):
+        return []
+    return [
+        f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
+        f"unknown. If they are {'one person' if faces else 'the same'}, make them one class with "
+        "'edge-fewshot join'."
+    ]
+
+
+class PersonCheck:
+    """Notices a person being enrolled as a thing, if the face detector is on this device."""
+
+    def __init__(self) -> None:
+        path = at_hand(YUNET)
+        self._detector = FaceDetector(path) if path else None
+
+    def warnings(self, snaps: Sequence[NewSnap]) -> list[str]:
+        """Says so once."""
+        tried = [shrunk(snap.picture.decode().pixels, 160) for snap in snaps[:3] if self._detector]
+        if 2 * sum(map(self._shows_face, tried)) <= len(tried):
+            return []
+        self._detector = None
+        return [
+            "This looks like a person, and this store's model tells people apart badly. Keep "
+            "people in a store of their own: add '--model faces --store visitors.db'."
+        ]
+
+    def _shows_face(self, pixels: Floats) -> bool:
+        assert self._detector
+        faces = faces_in(pixels, self._detector)
+        return any(not face.faint and face.box.width > len(pixels) / 8 for face in faces)

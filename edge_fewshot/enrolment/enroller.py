@@ -1,0 +1,168 @@
+"""Enrolling and correcting: each class is embedded first, and then saved all at once."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..gallery.loading import views_of
+from ..gallery.records import NewSnap, to_blob
+from ..gallery.store import MOST_SNAPS, Store, check_expiry
+from ..images import Floats, Picture
+from ..labels import clean_label
+from ..memory import Memory
+from ..photos import Upload, expand
+from ..progress import Progress
+from ..scene.faces import FaceSight
+from ..scene.subject import Sight
+from .advice import PersonCheck, lookalike, odd_snaps
+from .gathering import Source, gather, new_snap
+
+Sources = Source | Iterable[Source]
+
+LONGEST_WORDS = 300
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """What came of enrolling one class."""
+
+    label: str | None
+    """As the store has it; None for "none of mine"."""
+    snap_ids: tuple[str, ...] = ()
+    """Those that were added. A picture that the class already has is not added again."""
+    saved: bool = True
+    """False if nothing that was given could be used."""
+    skipped: tuple[str, ...] = ()
+    """Why each input that was left out could not be used."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class _Embedded:
+    snaps: list[NewSnap] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Enroller:
+    def __init__(self, store: Store, memory: Memory, progress: Progress) -> None:
+        self._store, self._memory, self._progress = store, memory, progress
+
+    @cached_property
+    def _person_check(self) -> PersonCheck:
+        return PersonCheck()
+
+    def enrol_all(
+        self, classes: Mapping[str, Sources], words: Mapping[str, str], expires: datetime | None
+    ) -> list[Enrolment]:
+        check_expiry(expires)
+        listed = {label: _listed(sources) for label, sources in classes.items()}
+        for label in listed:
+            clean_label(label)  # before anything is saved
+        sight = self._memory.sight()
+        described = self._describe(words, sight)
+        total, done = sum(map(len, listed.values())), 0
+        results, means = [], {}
+        for index, (label, sources) in enumerate(listed.items()):
+            made = self._embed(sight, label, sources, (done, total))
+            done += len(sources)
+            if not made.snaps and (sources or label not in described):
+                reasons = made.skipped or [f"There are no photos or videos of '{label}'."]
+                results.append(Enrolment(label, saved=False, skipped=tuple(reasons)))
+                continue
+            with self._store.changing(sight.embedder.identity) as db:
+                class_id = self._store.class_for(label)
+                if label in described:
+                    self._store.update(class_id, words=" ".join(words[label].split()))
+                    db.execute(
+                        "REPLACE INTO word_vectors VALUES (?, ?)", (class_id, described[label])
+                    )
+                if expires:
+                    self._store.set_expiry(class_id, expires)
+                added = self._store.add(class_id, made.snaps, sight.embedder.identity)
+                stored = self._store.get(label).label
+            results.append(Enrolment(stored, (*added,), True, (*made.skipped,), (*made.warnings,)))
+            if added:
+                cut_out = made.snaps[0].picture.mask is not None
+                mean = np.mean([snap.views[int(cut_out)] for snap in made.snaps], 0, np.float32)
+                means[index] = class_id, mean, cut_out
+        self._progress("Enrolling", total, total)
+        gallery = self._memory.refresh().gallery
+        for index, seen in means.items():
+            alike = lookalike(*seen, gallery, isinstance(sight, FaceSight))
+            results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
+        return results
+
+    def correct(self, sources: Sources, label: str | None) -> Enrolment:
+        """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
+        label = label if label is None else clean_label(label)
+        sight, listed = self._memory.sight(), _listed(sources)
+        made = self._embed(sight, label, listed, (0, len(listed)))
+        self._progress("Enrolling", len(listed), len(listed))
+        if not made.snaps:
+            return Enrolment(
+                label, saved=False, skipped=(*made.skipped,) or ("No photo was given.",)
+            )
+        with self._store.changing(sight.embedder.identity):
+            # The same picture under any name would contradict the correction.
+            digests = [snap.picture.digest for snap in made.snaps]
+            class_id = self._store.class_for(label)
+            owners = {s: c for digest in digests for s, c in self._store.owners_of(digest).items()}
+            added = self._store.add(class_id, made.snaps, sight.embedder.identity, correction=True)
+            self._store.erase_snaps(snap for snap, owner in owners.items() if owner != class_id)
+            label = label and self._store.get(label).label
+        self._memory.refresh()
+        return Enrolment(label, (*added,), skipped=(*made.skipped,))
+
+    def _describe(self, words: Mapping[str, str], sight: Sight) -> dict[str, bytes]:
+        if not words:
+            return {}
+        if not all(text.strip() and len(text) <= LONGEST_WORDS for text in words.values()):
+            raise InputError(f"Describe a class in 1 to {LONGEST_WORDS} characters.")
+        vectors = self._memory.embed_words(list(words.values()), sight)
+        if vectors is None:
+            raise InputError(
+                "Only the siglip model can enrol from words. Start a store with '--model siglip', "
+                "or change this one with 'edge-fewshot switch siglip'."
+            )
+        return dict(zip(words, map(to_blob, vectors), strict=True))
+
+    def _embed(
+        self, sight: Sight, label: str | None, sources: Sequence[Source], steps: tuple[int, int]
+    ) -> _Embedded:
+        made, names, known = _Embedded(), [], self._known(label)
+        if len(sources) > MOST_SNAPS:
+            made.skipped.append(
+                f"A class holds {MOST_SNAPS:,} snaps, and {len(sources):,} photos were given for "
+                f"'{label}'. Ten varied ones are plenty."
+            )
+            return made
+        for count, found in enumerate(gather(sight, sources, known)):
+            self._progress("Enrolling", steps[0] + min(count, len(sources) - 1), steps[1])
+            if isinstance(found, str):
+                made.skipped.append(found)
+            else:
+                names.append(found[0])
+                made.snaps.append(new_snap(sight, found[1]))
+        made.warnings += odd_snaps(names, [snap.views[0] for snap in made.snaps], known)
+        if not isinstance(sight, FaceSight):
+            made.warnings += self._person_check.warnings(made.snaps)
+        return made
+
+    def _known(self, label: str | None) -> list[Floats]:
+        with self._store.reading() as db:
+            found = label and self._store.find(label)
+            snap_ids = self._store.snap_ids(found.id) if found else []
+            return [views_of(db, snap)[0].astype(np.float32) for snap in snap_ids]
+
+
+def _listed(sources: Sources) -> list[Source]:
+    single = isinstance(sources, str | os.PathLike | Upload | Picture)
+    one_array = isinstance(sources, np.ndarray) and sources.ndim < 4
+    given: list[Source] = [sources] if single or one_array else [*sources]  # type: ignore[list-item, misc]
+    return [f for s in given for f in ([s] if isinstance(s, Picture) else expand([s], videos=True))]

@@ -1,0 +1,79 @@
+"""From photos and videos to pictures of their subject."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..camera import Camera
+from ..errors import CameraError, InputError
+from ..gallery.gallery import USUAL_STRICTNESS, empty_gallery
+from ..gallery.records import NewSnap, StoredPicture
+from ..images import Floats, Picture, bounds
+from ..photos import PhotoSource, is_video, name_of, read_photo
+from ..scene.choosing import agreeing_faces, candidates, plain_subject
+from ..scene.faces import FaceSight
+from ..scene.snaps import snaps_from_video
+from ..scene.subject import Knowledge, Sight, Subject
+from ..scene.watcher import Watcher
+
+Source = PhotoSource | Picture
+"""A photo, a folder, a video, or a subject that has already been cut out."""
+
+
+def gather(
+    sight: Sight, sources: Sequence[Source], known: Sequence[Floats]
+) -> Iterator[tuple[str, Picture] | str]:
+    """Each usable picture with its name, or else why its source was skipped.
+
+    `known` has the vectors of the snaps that the class already has.
+    """
+    crowds: list[tuple[str, list[tuple[Subject, float]]]] = []
+    for number, source in enumerate(sources, 1):
+        try:
+            if isinstance(source, Picture):
+                yield f"Snap {number}", source
+            elif is_video(source):
+                yield from _from_video(sight, Path(name_of(source)))
+            elif isinstance(sight, FaceSight):
+                crowds.append((name_of(source), _faces_of(sight, source)))
+            else:
+                yield (
+                    name_of(source),
+                    sight.in_photo(read_photo(source, sight.photo_side))[0].picture,
+                )
+        except (InputError, CameraError) as error:
+            yield str(error)
+    agreeing = agreeing_faces([ranked for _, ranked in crowds], known, sight.embedder)
+    for (name, ranked), face in zip(crowds, agreeing, strict=True):
+        try:
+            yield name, (face or plain_subject(ranked)).picture
+        except InputError as error:
+            yield f"{name}: {error}"
+
+
+def _faces_of(sight: Sight, source: PhotoSource) -> list[tuple[Subject, float]]:
+    photo = read_photo(source, sight.photo_side)
+    try:
+        return candidates(sight.in_photo(photo), bounds(photo.pixels))
+    except InputError as error:
+        raise InputError(f"{name_of(source)}: {error}") from error
+
+
+def _from_video(sight: Sight, path: Path) -> list[tuple[str, Picture]]:
+    nothing = Knowledge(sight, empty_gallery(sight.embedder.strangers))
+    faces = isinstance(sight, FaceSight)
+    with Camera(path) as camera:
+        pictures = snaps_from_video(camera, Watcher(lambda: nothing, USUAL_STRICTNESS), not faces)
+    if not pictures:
+        raise InputError(
+            f"{path} shows no {'face' if faces else 'subject'} that is sharp and near enough. "
+            "Film the empty scene for a second, then bring the subject in and turn it slowly."
+        )
+    return [(f"Snap {number} of {path}", picture) for number, picture in enumerate(pictures, 1)]
+
+
+def new_snap(sight: Sight, picture: Picture) -> NewSnap:
+    """Embedded as it is stored, so that embedding it again one day gives the same vectors."""
+    stored = StoredPicture.of(picture)
+    return NewSnap(stored, sight.embedder.embed_views(stored.decode()).astype(np.float16))

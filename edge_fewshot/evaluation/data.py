@@ -1,0 +1,83 @@
+"""The vectors that are evaluated: each photo's, embedded once, or a store's."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..enrolment.gathering import gather, new_snap
+from ..gallery.loading import views_of
+from ..gallery.store import Store
+from ..images import Floats
+from ..model.embedder import KnownStrangers, Strangers
+from ..photos import PhotoSource, class_folders, expand
+from ..progress import Progress, tracked
+from ..scene.subject import Sight
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """One class."""
+
+    label: str
+    views: Floats
+    """(K, V, D), float16"""
+    cut_out: bool
+
+    @property
+    def asked(self) -> Floats:
+        """(K, D): each example as it would be asked about."""
+        return self.views[:, int(self.cut_out)].astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    classes: Sequence[Examples]
+    strangers: Strangers
+    unrelated: Floats | None = None
+    """(U, D): photos that belong to no class."""
+
+    @property
+    def faces(self) -> bool:
+        return isinstance(self.strangers, KnownStrangers)
+
+
+def from_folders(root: Path, sight: Sight, progress: Progress) -> Dataset:
+    classes = []
+    for label, sources in tracked([*class_folders(root).items()], "Embedding photos", progress):
+        snaps = []
+        for found in gather(sight, [*expand(sources, videos=True)], []):
+            if isinstance(found, str):
+                log.warning("Skipped: %s", found)
+            else:
+                snaps.append(new_snap(sight, found[1]))
+        # A copy of a photo would put the same picture among both support and queries.
+        if distinct := [*{snap.picture.digest: snap for snap in snaps}.values()]:
+            cut_out = all(snap.picture.mask for snap in distinct)
+            classes.append(Examples(label, np.array([s.views for s in distinct]), cut_out))
+    return Dataset(classes, sight.embedder.strangers)
+
+
+def unrelated_vectors(photos: Sequence[PhotoSource], sight: Sight, progress: Progress) -> Floats:
+    found = (
+        f
+        for photo in tracked(photos, "Embedding strangers", progress)
+        for f in gather(sight, [photo], [])
+    )
+    return np.array([sight.embedder.embed(f[1].on()) for f in found if not isinstance(f, str)])
+
+
+def from_store(store: Store, sight: Sight, only: Collection[str] | None = None) -> Dataset:
+    """Of every class, or of those whose ids are in `only`."""
+    classes = []
+    with store.reading() as db:
+        for known in store.classes():
+            if known.snaps and (only is None or known.id in only):
+                ids = store.snap_ids(known.id)
+                views = np.array([views_of(db, snap) for snap in ids])
+                classes.append(Examples(known.label, views, store.picture(ids[0]).mask is not None))
+    return Dataset(classes, sight.embedder.strangers)

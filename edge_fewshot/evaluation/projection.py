@@ -1,0 +1,69 @@
+"""A flat map of an episode. No plane holds a thousand dimensions, so its distances are rough."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gallery.looks import prototype_of
+from ..images import Floats
+from .episodes import Episode
+
+_LAYOUT_STEPS = 120
+# A vector is drawn to each class by this power of its score, so that it lands by the best one.
+_PULL = 4
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    owner: int
+    right: bool | None = None
+    """For a query: whether its nearest class is its own."""
+
+
+class Projection:
+    """Classes are laid out by their distances from each other, and vectors among the classes."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._episode = episode
+        pairs = zip(episode.classes, episode.support, strict=True)
+        self._means = np.array([prototype_of(known.views[list(picks)]) for known, picks in pairs])
+        cosines = episode.gallery.fit.metric.cosines(self._means, self._means)
+        self.anchors = _laid_out(np.maximum(1 - cosines, 0))
+        """(C, 2), within the unit disc"""
+        self._aside = np.random.default_rng(0).normal(size=(self._means.shape[1], 2))
+
+    def place(self, vectors: Floats, cut_out: bool) -> Floats:
+        """(N, 2)"""
+        scores = self._episode.gallery.scores(vectors, cut_out)
+        pull = np.maximum(scores, 0.05) ** _PULL
+        among = pull @ self.anchors / pull.sum(1, keepdims=True)
+        # How a vector differs from its class, seen from one fixed side, keeps dots apart.
+        aside = (vectors - self._means[scores.argmax(1)]) @ self._aside
+        placed: Floats = among + 0.45 * aside / len(self.anchors) ** 0.5
+        return placed
+
+    def support(self) -> list[Dot]:
+        vectors, owners = self._episode.vectors(self._episode.support)
+        places = self.place(vectors, self._episode.cut_out).round(3).tolist()
+        return [Dot(x, y, owner) for (x, y), owner in zip(places, owners.tolist(), strict=True)]
+
+    def queries(self) -> list[Dot]:
+        episode = self._episode
+        vectors, owners = episode.vectors(episode.queries)
+        rights = episode.gallery.scores(vectors, episode.cut_out).argmax(1) == owners
+        places = self.place(vectors, episode.cut_out).round(3).tolist()
+        rows = zip(places, owners.tolist(), rights.tolist(), strict=True)
+        return [Dot(x, y, owner, right) for (x, y), owner, right in rows]
+
+
+def _laid_out(distances: Floats) -> Floats:
+    """Metric multidimensional scaling, by majorising the stress."""
+    places = np.random.default_rng(0).normal(size=(len(distances), 2))
+    for _ in range(_LAYOUT_STEPS):
+        apart = places[:, None] - places
+        stretch = distances / np.maximum(np.linalg.norm(apart, axis=2), 1e-9)
+        places = (stretch[..., None] * apart).mean(1)
+    scaled: Floats = places / max(np.linalg.norm(places, axis=1).max(), 1e-9)
+    return scaled

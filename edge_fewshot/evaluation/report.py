@@ -1,0 +1,103 @@
+"""Scoring episodes, and summing them up."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..images import Floats
+from .episodes import Episode
+from .methods import Rule
+
+OURS = "ours"
+_PAIRS = 5
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The share of queries whose nearest class is the right one."""
+
+    mean: float
+    interval: float
+    """Half the width of the mean's 95% interval."""
+    low: float
+    high: float
+    """The 2.5th and 97.5th percentiles of single episodes."""
+
+    @classmethod
+    def of(cls, shares: list[float]) -> "Accuracy":
+        error = np.std(shares, ddof=1) / len(shares) ** 0.5 if len(shares) > 1 else 0
+        values = (np.mean(shares), 1.96 * error, *np.percentile(shares, (2.5, 97.5)))
+        return cls(*(round(float(value), 4) for value in values))
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: str
+    accuracy: float | None
+    distance: float | None
+    """1 less the mean similarity of its queries to its own class. None if it had no queries."""
+
+
+@dataclass(frozen=True)
+class Report:
+    ways: int
+    episodes: int
+    chance: float
+    methods: dict[str, Accuracy]
+    rates: dict[str, float]
+    """How often ours gives a name: right, wrong, none, and to what was not enrolled."""
+    confused: list[tuple[str, str, int]]
+    """A class, the one it was taken for, and how often."""
+    classes: list[ClassScore]
+
+
+def summarise(episodes: Iterable[Episode], rules: Mapping[str, Rule], strictness: float) -> Report:
+    shares: dict[str, list[float]] = defaultdict(list)
+    outcomes: dict[str, list[bool]] = defaultdict(list)
+    by_class: dict[str, list[tuple[bool, float]]] = {}
+    confused: Counter[tuple[str, str]] = Counter()
+    for episode in episodes:
+        gallery, labels = episode.gallery, [known.label for known in episode.classes]
+        queries, truth = episode.vectors(episode.queries)
+        scores = gallery.scores(queries, episode.cut_out)
+        shares[OURS].append(_share(scores, truth))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # scikit-learn's, of classes with one example
+            for name, rule in rules.items():
+                shares[name].append(_share(rule(*episode.vectors(episode.support), queries), truth))
+        for label in labels:
+            by_class.setdefault(label, [])
+        for row, number in zip(scores, truth, strict=True):
+            label, given = labels[number], gallery.judge(row, strictness).label
+            outcomes["named_right"].append(given == label)
+            outcomes["named_wrong"].append(given not in (None, label))
+            outcomes["unknown"].append(given is None)
+            by_class[label].append(
+                (row.argmax() == number, 1 / (1 + max(float(row[number]), 0) ** 2))
+            )
+            if row.argmax() != number:
+                confused[label, labels[row.argmax()]] += 1
+        lookalikes = np.array([known.asked[index] for known, index in episode.lookalikes])
+        for name, vectors in (("lookalikes", lookalikes), ("strangers", episode.data.unrelated)):
+            if vectors is not None and len(vectors):
+                rows = gallery.scores(vectors, episode.cut_out and name == "lookalikes")
+                outcomes[f"{name}_named"] += [gallery.judge(r, strictness).named for r in rows]
+    return Report(
+        ways=len(labels),
+        episodes=len(shares[OURS]),
+        chance=round(1 / len(labels), 4),
+        methods={name: Accuracy.of(values) for name, values in shares.items()},
+        rates={name: round(float(np.mean(hits)), 4) for name, hits in outcomes.items()},
+        confused=[(*pair, count) for pair, count in confused.most_common(_PAIRS)],
+        classes=[
+            ClassScore(label, *(np.mean(seen, 0).round(3).tolist() if seen else (None, None)))
+            for label, seen in by_class.items()
+        ],
+    )
+
+
+def _share(scores: Floats, truth: Floats) -> float:
+    return float((scores.argmax(1) == truth).sum() / max(1, len(truth)))

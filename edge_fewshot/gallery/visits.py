@@ -1,0 +1,96 @@
+"""The history of visits: who or what, and when. No pictures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from ..times import iso
+from .store import Store
+
+MOST_VISITS = 1_000_000
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Visit:
+    label: str | None
+    similarity: float
+    arrived: datetime
+    left: datetime | None
+    """None while it lasts, or if the program was killed meanwhile."""
+
+    def to_json(self) -> dict[str, object]:
+        times = {"arrived": iso(self.arrived), "left": self.left and iso(self.left)}
+        return {"label": self.label, "similarity": self.similarity, **times}
+
+
+def begin(store: Store, visit: str, label: str | None, similarity: float, at: float) -> None:
+    with store.writing() as db:
+        known = store.find(label) if label else None
+        # A class that has just been forgotten must not come back here.
+        if known or not label:
+            row = (visit, known and known.id, similarity, at)
+            db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, NULL)", row)
+
+
+def amend(
+    store: Store, visit: str, label: str | None, similarity: float, left: float | None
+) -> None:
+    with store.writing() as db:
+        known = store.find(label) if label else None
+        row = (known and known.id, similarity, left, visit)
+        db.execute("UPDATE visits SET class=?, similarity=?, left=? WHERE id=?", row)
+
+
+def set_retention(store: Store, keep: timedelta) -> None:
+    if store.setting("keep_visits_s") != str(keep.total_seconds()):
+        store.set("keep_visits_s", str(keep.total_seconds()))
+
+
+def prune(store: Store, now: float) -> None:
+    """Delete the visits that are past their retention period, or too many."""
+    if (keep_s := store.setting("keep_visits_s")) is None:
+        return
+    old = "FROM visits WHERE arrived < ? OR rowid <= (SELECT max(rowid) FROM visits) - ?"
+    limits = (now - float(keep_s), MOST_VISITS)
+    with store.reading() as db:
+        due = db.execute(f"SELECT 1 {old}", limits).fetchone()
+    if due:
+        with store.writing() as db:
+            db.execute(f"DELETE {old}", limits)
+
+
+def listed(store: Store, since: float = 0, class_id: str | None = None) -> Iterator[Visit]:
+    """Oldest first, a page at a time, so that a slow reader holds no lock."""
+    after = (since, "")
+    while True:
+        with store.reading() as db:
+            rows = db.execute(
+                "SELECT arrived, visits.id, label, similarity, left FROM visits"
+                " LEFT JOIN classes ON classes.id = class"
+                " WHERE (arrived, visits.id) > (?1, ?2) AND (?3 IS NULL OR class = ?3)"
+                f" ORDER BY arrived, visits.id LIMIT {_PAGE}",
+                (*after, class_id),
+            ).fetchall()
+        if not rows:
+            return
+        after = rows[-1][:2]
+        yield from (_visit(*row) for row in rows)
+
+
+def recent(store: Store, count: int) -> list[Visit]:
+    """Newest first."""
+    with store.reading() as db:
+        rows = db.execute(
+            "SELECT arrived, visits.id, label, similarity, left FROM visits"
+            " LEFT JOIN classes ON classes.id = class ORDER BY arrived DESC LIMIT ?",
+            (count,),
+        ).fetchall()
+    return [_visit(*row) for row in rows]
+
+
+def _visit(
+    arrived: float, _: str, label: str | None, similarity: float, left: float | None
+) -> Visit:
+    ended = None if left is None else datetime.fromtimestamp(left, UTC)
+    return Visit(label, similarity, datetime.fromtimestamp(arrived, UTC), ended)

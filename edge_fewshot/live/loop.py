@@ -1,0 +1,156 @@
+"""The loop: frames in, events out, and a status for whatever is looking."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+from ..camera import Camera, Frame, NoFrame
+from ..errors import EdgeFewshotError
+from ..images import Box
+from ..recognizer import REFRESH_S, Recognizer
+from ..scene.events import Event
+from ..scene.watcher import Watcher
+from .status import InView, Status
+from .teacher import Teacher
+
+
+class Live:
+    """`run` takes one thread. Any other may read `status`, press keys and stop it.
+
+    Everything that touches the store happens on a worker, so the picture never waits for a disk.
+    With no camera it only keeps the gallery up to date.
+    """
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        camera: Camera | None,
+        region: Box | None = None,
+        lifetime: timedelta | datetime | None = None,
+    ) -> None:
+        self.recognizer, self.camera = recognizer, camera
+        self.on_event: list[Callable[[Event], None]] = []
+        self.on_step: list[Callable[[Frame | NoFrame], None]] = []
+        """Both are called by the loop, and must not wait for anything."""
+        self.teacher = Teacher(recognizer, self._defer, self._enrolled, lifetime)
+        self.watcher = Watcher(recognizer.memory.knowledge, recognizer.strictness, region)
+        self.frames = 0
+        self.stepped_at = time.monotonic()
+        self.stopped = threading.Event()
+        self._worker = ThreadPoolExecutor(1, "store")
+        self._jobs: list[Future[None]] = []
+        self._pending: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._subjects: list[InView] = []
+        self._problem: str | None = None
+        self._store_problem = ""
+        self._time_s = self._refresh_at = 0.0
+
+    @property
+    def status(self) -> Status:
+        teacher, listed = self.teacher, self.recognizer.memory.knowledge().gallery.listed
+        message = self._problem or self._store_problem or teacher.message
+        return Status(self._subjects, listed, teacher.prompt, message, teacher.busy, self._problem)
+
+    def press(self, key: str) -> None:
+        """One of the keys that every interface shares. Others, and all during a prompt, do nothing."""
+        key, teacher = key.lower(), self.teacher
+        if teacher.prompt:
+            return
+        if key in (" ", "e"):
+            teacher.enrol()
+        elif len(key) == 1 and key in "123456789":
+            teacher.add_to(int(key))
+        elif key == "w":
+            teacher.wrong()
+        elif key == "u":
+            teacher.undo()
+        elif key == "b":
+            self._pending.put(lambda: self.watcher.finder.relearn())
+            teacher.message = "What is in view now counts as the empty scene."
+        elif key == "q":
+            self.stop()
+
+    def stop(self) -> None:
+        self.stopped.set()
+
+    def run(self) -> None:
+        """Until it is stopped or the source ends. Snaps that are being saved are saved."""
+        try:
+            for frame in self.camera or iter(self._tick, None):
+                if self.stopped.is_set():
+                    break
+                self._step(frame)
+        finally:
+            self.teacher.finish()
+            self.stopped.set()
+            self._worker.shutdown()
+            self._run_pending()
+            self._subjects = []
+            self._emit(self.watcher.close(self._time_s))
+
+    def _tick(self) -> NoFrame:
+        self.stopped.wait(REFRESH_S)
+        return NoFrame(self._time_s + REFRESH_S, None)
+
+    def _step(self, frame: Frame | NoFrame) -> None:
+        self._time_s, self.stepped_at = frame.time_s, time.monotonic()
+        self._run_pending()
+        if self.stepped_at >= self._refresh_at and not self._jobs:
+            self._refresh_at = self.stepped_at + REFRESH_S
+            self._defer(self._refresh)
+        events = self.watcher.step(frame)
+        if isinstance(frame, Frame):
+            self.frames, self._problem = self.frames + 1, None
+            self.teacher.observe(self.watcher, frame)
+        elif frame.problem or not self.camera:
+            self._problem = frame.problem
+            self.teacher.finish()
+        tracks, lesson = self.watcher.tracks, self.teacher.lesson
+        marked = lesson.track if lesson and lesson.track else next(iter(tracks), None)
+        self._subjects = [
+            InView(
+                t.number,
+                t.subject.box,
+                t.verdict.label,
+                t.verdict.similarity,
+                t is marked,
+                t.latest,
+            )
+            for t in tracks
+        ]
+        self._emit(events)
+        for listener in self.on_step:
+            listener(frame)
+
+    def _emit(self, events: list[Event]) -> None:
+        for event in events:
+            for listener in self.on_event:
+                listener(event)
+
+    def _enrolled(self, label: str) -> None:
+        self._pending.put(lambda: self._emit([Event("enrolled", self._time_s, label)]))
+
+    def _run_pending(self) -> None:
+        while not self._pending.empty():
+            self._pending.get()()
+        for job in [job for job in self._jobs if job.done()]:
+            self._jobs.remove(job)
+            job.result()  # a bug on the worker must not pass in silence
+
+    def _defer(self, job: Callable[[], None]) -> None:
+        # A file waits for the job, so that its events are the same every time.
+        if self.stopped.is_set() or (self.camera and not self.camera.paced):
+            job()
+        else:
+            self._jobs.append(self._worker.submit(job))
+
+    def _refresh(self) -> None:
+        """A store that fails for a while does not stop recognition."""
+        try:
+            self.recognizer.memory.refresh()
+            self._store_problem = ""
+        except EdgeFewshotError as error:
+            self._store_problem = str(error)

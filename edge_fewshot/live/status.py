@@ -1,0 +1,61 @@
+"""What every display shows, as one value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..gallery.records import ClassInfo
+from ..images import Box
+from ..scene.track import Look
+
+KEYS = {
+    "Space": "enrol",
+    "1–9": "add snaps",
+    "w": "wrong answer",
+    "u": "undo",
+    "b": "relearn scene",
+    "q": "quit",
+}
+
+
+@dataclass(frozen=True)
+class InView:
+    track: int | None
+    """None until there is a verdict."""
+    box: Box
+    label: str | None
+    similarity: float
+    marked: bool
+    """Whether the keys act on this one."""
+    look: Look | None
+
+    @property
+    def caption(self) -> str:
+        return self.label or ("unknown" if self.track else "…")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A question that waits for a line of text. While there is one, keys are text."""
+
+    question: str
+    default: str
+
+
+@dataclass(frozen=True)
+class Status:
+    subjects: Sequence[InView] = ()
+    """The most prominent first."""
+    classes: Sequence[ClassInfo] = ()
+    prompt: Prompt | None = None
+    message: str = ""
+    """Coaching, or the outcome of the last key."""
+    busy: bool = False
+    """Snaps are being taken or saved."""
+    problem: str | None = None
+    """Why there is no picture."""
+
+    @property
+    def headline(self) -> str:
+        if self.problem:
+            return "No camera"
+        return ", ".join(subject.caption for subject in self.subjects) or "Nothing in view"

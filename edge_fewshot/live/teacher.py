@@ -1,0 +1,215 @@
+"""What the keys do: enrolling, correcting and undoing, while the loop goes on recognising."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from ..camera import Frame
+from ..enrolment import Enrolment
+from ..errors import EdgeFewshotError
+from ..images import Picture
+from ..labels import clean_label, label_key
+from ..recognizer import Recognizer
+from ..scene.faces import FaceSight
+from ..scene.watcher import Watcher
+from ..times import from_now
+from .lesson import Lesson
+from .status import Prompt
+
+NONE_OF_MINE = "none of mine"
+# `w` still reaches a subject that left this long ago.
+_RECALL_S = 15.0
+_MOST_UNDOS = 50
+
+Defer = Callable[[Callable[[], None]], None]
+
+
+@dataclass
+class _Request:
+    """A key that has been pressed and not yet saved."""
+
+    lesson: Lesson | None = None
+    mistaken: Picture | None = None
+    prompt: Prompt | None = None
+    label: str | None = None
+
+
+class Teacher:
+    """Any thread may press keys. Each takes effect at once, and the slow part is deferred."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        defer: Defer,
+        enrolled: Callable[[str], None],
+        lifetime: timedelta | datetime | None,
+    ) -> None:
+        self.message = ""
+        self._recognizer, self._defer, self._enrolled = recognizer, defer, enrolled
+        self.lifetime = lifetime
+        """When each class that is created here expires."""
+        self._lock = threading.RLock()
+        self._request: _Request | None = None
+        self._saving = 0
+        self._undoable: list[Enrolment] = []
+        self._last_seen: tuple[Picture, float] | None = None
+        self._middle_until = 0.0
+
+    @property
+    def prompt(self) -> Prompt | None:
+        request = self._request
+        return request.prompt if request else None
+
+    @property
+    def lesson(self) -> Lesson | None:
+        request = self._request
+        return request.lesson if request else None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._saving or (self._request and not self.prompt))
+
+    def enrol(self, label: str | None = None, ask: bool = True) -> None:
+        """Take snaps. Without a label, ask for one meanwhile, or else number it."""
+        with self._lock:
+            if self._request:
+                return
+            lesson = Lesson(self._faces(), middle=time.monotonic() < self._middle_until)
+            self._middle_until, self.message = 0, lesson.coaching
+            if label is None and ask:
+                self._request = _Request(lesson, prompt=Prompt("Name", self._free_name()))
+            else:
+                self._request = _Request(lesson, label=clean_label(label or self._free_name()))
+
+    def add_to(self, number: int) -> None:
+        listed = self._recognizer.memory.knowledge().gallery.listed
+        if number > len(listed):
+            self.message = f"There is no class {number}. Space enrols a new one."
+        else:
+            self.enrol(listed[number - 1].label)
+
+    def wrong(self) -> None:
+        with self._lock:
+            if self._request:
+                return
+            if not self._last_seen:
+                self.message = "There is no answer to correct. Show the subject first."
+                return
+            self._request = _Request(None, self._last_seen[0], Prompt("Right name", NONE_OF_MINE))
+            self.message = "Type the right name, or press Enter if it is none of yours."
+
+    def answer(self, text: str) -> None:
+        """An empty answer accepts the default."""
+        with self._lock:
+            if not (request := self._request) or not request.prompt:
+                return
+            try:
+                request.label = clean_label(text if text.strip() else request.prompt.default)
+            except EdgeFewshotError as error:
+                self.message = str(error)
+                return
+            request.prompt = None
+            self._save_if_ready(request)
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self._request:
+                self._request, self.message = None, "Cancelled."
+
+    def undo(self) -> None:
+        with self._lock:
+            if self._request:
+                self.cancel()
+            else:
+                self._start(self._undo)
+
+    def remember(self, done: Enrolment) -> None:
+        """Make a change undoable and known, whichever interface made it."""
+        if done.snap_ids:
+            self._undoable = [*self._undoable, done][-_MOST_UNDOS:]
+            if done.label:
+                self._enrolled(done.label)
+
+    def observe(self, watcher: Watcher, frame: Frame) -> None:
+        """Called by the loop for each frame."""
+        main = next(iter(watcher.tracks), None)
+        if main and main.looked_at:
+            self._last_seen = main.looked_at.picture, frame.time_s
+        elif self._last_seen and frame.time_s - self._last_seen[1] > _RECALL_S:
+            self._last_seen = None
+        with self._lock:
+            request = self._request
+            watcher.hold = request is not None
+            if request and request.lesson and not request.lesson.done:
+                request.lesson.observe(watcher, frame, named=not request.prompt)
+                self.message = request.lesson.coaching
+                self._save_if_ready(request)
+
+    def finish(self) -> None:
+        """There are no more frames for now. Keep the snaps so far."""
+        with self._lock:
+            if (request := self._request) and request.lesson:
+                request.lesson.done = True
+                self._save_if_ready(request)
+
+    def _save_if_ready(self, request: _Request) -> None:
+        if request.prompt or (request.lesson and not request.lesson.done):
+            return
+        self._request = None
+        if request.lesson and not request.lesson.pictures:
+            self.message = f"Nothing was enrolled. {request.lesson.coaching}"
+            if not self._faces():
+                self.message += " Or press Space again now to take the middle of the picture."
+                self._middle_until = time.monotonic() + 10
+        else:
+            self.message = "Saving…"
+            self._start(lambda: self._save(request))
+
+    def _start(self, job: Callable[[], str]) -> None:
+        def run() -> None:
+            try:
+                self.message = job()
+            except EdgeFewshotError as error:
+                self.message = str(error)
+            finally:
+                with self._lock:
+                    self._saving -= 1
+
+        self._saving += 1
+        self._defer(run)
+
+    def _save(self, request: _Request) -> str:
+        label = request.label or ""
+        if request.lesson:
+            expires = None if self._recognizer.store.find(label) else from_now(self.lifetime)
+            done = self._recognizer.enrol(label, request.lesson.pictures, expires=expires)
+            count = len(done.snap_ids)
+            said = f"Enrolled '{done.label}' with {count} new snap{'s' * (count != 1)}."
+        else:
+            assert request.mistaken
+            right = None if label_key(label) == NONE_OF_MINE else label
+            done = self._recognizer.correct(request.mistaken, right)
+            said = f"Corrected to '{done.label or NONE_OF_MINE}'."
+        self.remember(done)
+        return " ".join((said, *done.warnings))
+
+    def _undo(self) -> str:
+        if not self._undoable:
+            return "There is nothing to undo."
+        self._recognizer.store.erase_snaps(self._undoable[-1].snap_ids)
+        done = self._undoable.pop()
+        self._recognizer.memory.refresh()
+        return f"Undid the last change to '{done.label or NONE_OF_MINE}'."
+
+    def _faces(self) -> bool:
+        return isinstance(self._recognizer.memory.knowledge().sight, FaceSight)
+
+    def _free_name(self) -> str:
+        listed = self._recognizer.memory.knowledge().gallery.listed
+        taken = {known.label.casefold() for known in listed}
+        kind = "person" if self._faces() else "item"
+        names = (f"{kind} {n}" for n in itertools.count(len(listed) + self._saving + 1))
+        return next(name for name in names if name not in taken)

@@ -1,0 +1,141 @@
+"""A store together with its model, kept in step with what other processes do to it."""
+
+import threading
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from .errors import ModelError, StoreError
+from .gallery import visits
+from .gallery.loading import load_gallery
+from .gallery.merging import Merged, merge_stores
+from .gallery.store import Store
+from .gallery.switching import switch_model
+from .images import Floats
+from .model.backbone import Backbone
+from .model.cards import DEFAULT_MODEL, FACES, Card, cards
+from .progress import Progress
+from .scene.sights import load_sight
+from .scene.subject import Knowledge, Sight
+
+
+class Memory:
+    """The model is loaded when first needed, so listing and forgetting need none."""
+
+    def __init__(
+        self, store: Store, wanted: str | None, threads: int | None, progress: Progress
+    ) -> None:
+        self._store, self._wanted, self._threads, self._progress = store, wanted, threads, progress
+        self._lock = threading.RLock()
+        self._sight: Sight | None = None
+        self._knowledge: Knowledge | None = None
+        self._revision: str | None = None
+
+    @property
+    def model(self) -> str:
+        return self._wanted or self._store.setting("model") or DEFAULT_MODEL
+
+    def knowledge(self) -> Knowledge:
+        """As of the last refresh. This never waits for the disk, except the first time."""
+        return self._knowledge or self.refresh()
+
+    def refresh(self) -> Knowledge:
+        """Catch up with the store, and erase what has expired."""
+        with self._lock:
+            self.erase_expired()
+            if not self._knowledge or self._store.setting("revision") != self._revision:
+                sight = self.sight()
+                gallery, self._revision = load_gallery(self._store, sight.embedder)
+                self._knowledge = Knowledge(sight, gallery)
+            return self._knowledge
+
+    def erase_expired(self) -> None:
+        now = time.time()
+        self._store.erase_expired(now)
+        visits.prune(self._store, now)
+
+    def sight(self) -> Sight:
+        """The model that made the store's vectors."""
+        with self._lock:
+            stored = self._store.setting("identity")
+            if self._sight and self._sight.embedder.identity == stored:
+                return self._sight
+            model, own = self.model, self._store.setting("model")
+            changing = own not in (None, model) and bool(self._store.classes())
+            if changing and own in (*cards(), FACES) and model in (*cards(), FACES):
+                raise self._other_model(model)
+            sight = load_sight(model, self._threads, self._progress)
+            if sight.embedder.identity == stored:
+                if own != model:
+                    self._store.set("model", model)
+            elif changing:
+                raise self._other_model(model)
+            elif self._sight and self._sight.embedder.identity == sight.embedder.identity:
+                # Two programs would otherwise take turns to embed everything again.
+                raise StoreError(
+                    f"Another program has embedded {self._store.path} with another build of "
+                    f"{model}. Stop one of the two, and start the other again."
+                )
+            else:
+                self._switch(model, sight)
+            self._sight, self._wanted = sight, None
+            return sight
+
+    def switch(self, model: str) -> None:
+        own = self._store.setting("model")
+        if own and (own == FACES) != (model == FACES) and self._store.classes():
+            raise self._other_model(model)
+        sight = load_sight(model, self._threads, self._progress)
+        self._switch(model, sight)
+        with self._lock:
+            self._sight, self._wanted = sight, None
+
+    def merge(self, other: Store) -> Merged:
+        """A new store takes on the other's model. Snaps from another model are embedded again."""
+        theirs = other.setting("model")
+        if theirs and not self._store.setting("model"):
+            self._wanted = self._wanted or theirs
+        if theirs and (theirs == FACES) != (self.model == FACES):
+            raise ModelError(
+                f"One of {other.path} and {self._store.path} holds people and the other things, "
+                "which cannot share a store."
+            )
+        sight = self.sight()
+        embed_words = partial(self.embed_words, sight=sight)
+        return merge_stores(self._store, other, sight.embedder, embed_words, self._progress)
+
+    def _switch(self, model: str, sight: Sight) -> None:
+        wordy = [known.label for known in self._store.classes() if not known.snaps]
+        if wordy and not worded_card(sight):
+            raise ModelError(
+                f"'{wordy[0]}' has words but no snaps, and {model} cannot read words. Add snaps "
+                f"to each such class ({len(wordy)} in all), or forget it, and switch again."
+            )
+        embed_words = partial(self.embed_words, sight=sight)
+        switch_model(self._store, model, sight.embedder, embed_words, self._progress)
+
+    def embed_words(self, texts: Sequence[str], sight: Sight) -> Floats | None:
+        from .model.text import embed_texts
+
+        card = worded_card(sight)
+        return embed_texts(card, texts, self._threads, self._progress) if card else None
+
+    def _other_model(self, model: str) -> ModelError:
+        own, path = self._store.setting("model"), self._store.path
+        if FACES in (own, model):
+            return ModelError(
+                f"{path} holds {'people' if own == FACES else 'things'}, and people and things "
+                "cannot share a store. Choose another one with --store."
+            )
+        return ModelError(
+            f"{path} uses {own}, not {model}. Leave out --model, or change it with "
+            f"'edge-fewshot switch {model}'."
+        )
+
+
+def worded_card(sight: Sight) -> Card | None:
+    """The card whose text model goes with this sight, if there is one."""
+    if not isinstance(sight.embedder, Backbone):
+        return None
+    identity = sight.embedder.metadata.identity
+    return next((c for c in cards().values() if c.tokenizer and c.identity == identity), None)

@@ -1,0 +1,52 @@
+"""Each event as an HTTP POST."""
+
+import logging
+
+import requests
+
+from ..camera.network import without_secrets
+from ..errors import InputError
+from ..scene.events import Event
+from .outbox import NotDeliveredError, Outbox
+
+log = logging.getLogger(__name__)
+
+_TIMEOUTS_S = (3, 10)
+# The receiver has read the event and will never take it. Trying again would block all the rest.
+_REFUSED_FOR_GOOD = (400, 413, 415, 422)
+
+
+class Webhook:
+    def __init__(self, address: str) -> None:
+        try:
+            if not address.lower().startswith(("http://", "https://")):
+                raise ValueError
+            requests.Request("POST", address).prepare()
+        except (ValueError, requests.RequestException):
+            raise InputError("A webhook's address looks like https://host/path.") from None
+        self._address, self._name = address, f"The webhook at {without_secrets(address)}"
+        self._session = requests.Session()
+        self.outbox = Outbox(self._name, self._post)
+
+    def close(self) -> None:
+        self.outbox.close()
+        self._session.close()
+
+    def _post(self, event: Event) -> None:
+        try:
+            # A redirect would send names to a host that the user never chose.
+            with self._session.post(
+                self._address,
+                json=event.to_json(),
+                timeout=_TIMEOUTS_S,
+                allow_redirects=False,
+                stream=True,
+            ) as response:
+                status = response.status_code
+        except requests.RequestException as error:
+            # Its own message holds the whole address.
+            raise NotDeliveredError(f"it does not answer ({type(error).__name__}).") from None
+        if status in _REFUSED_FOR_GOOD:
+            log.warning("%s refused an event with status %d.", self._name, status)
+        elif status >= 300:
+            raise NotDeliveredError(f"it answers with status {status}; check its address.")

@@ -1,0 +1,185 @@
+"""The library's facade: enrol, classify, watch, and look after a store."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from .camera import Camera
+from .enrolment import Enroller, Enrolment, Sources
+from .errors import InputError
+from .files import default_store
+from .gallery.gallery import USUAL_STRICTNESS, check_strictness
+from .gallery.merging import Merged
+from .gallery.records import NONE_OF_MINE, ClassInfo
+from .gallery.store import Store
+from .images import Box
+from .memory import Memory
+from .model.supply import canonical
+from .photos import PhotoSource, read_photo
+from .progress import Progress, silent
+from .scene.events import Event
+from .scene.watcher import Watcher
+
+StrPath = str | os.PathLike[str]
+
+REFRESH_S = 0.2
+"""How often a running camera looks for changes to its store."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """The answer for one subject of a photo."""
+
+    label: str | None
+    """None if it is unknown."""
+    nearest: str | None
+    """The closest class, however far."""
+    similarity: float
+    """To that class, from 0 to 1. A name needs 0.5, and a clear lead over the next class."""
+    box: Box
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "box": list(self.box)}
+
+
+class Recognizer:
+    """One store and its model. Threads may share it, and processes may share the store."""
+
+    def __init__(self, store: Store, memory: Memory, strictness: float, progress: Progress) -> None:
+        self.store, self.memory, self.strictness = store, memory, strictness
+        self._enroller = Enroller(store, memory, progress)
+
+    @classmethod
+    def open(
+        cls,
+        store: StrPath | None = None,
+        *,
+        model: StrPath | None = None,
+        strictness: float = USUAL_STRICTNESS,
+        create: bool = True,
+        threads: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Open a store, by default the user's own. It remembers the model it was created with."""
+        check_strictness(strictness)
+        wanted = None if model is None else canonical(model)
+        opened = Store(default_store() if store is None else Path(store).expanduser(), create)
+        memory = Memory(opened, wanted, threads, progress)
+        memory.erase_expired()
+        return cls(opened, memory, strictness, progress)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def enrol(
+        self,
+        label: str,
+        sources: Sources = (),
+        *,
+        words: str | None = None,
+        expires: datetime | None = None,
+    ) -> Enrolment:
+        """Create a class, or add to it, from photos, folders, videos or BGR arrays.
+
+        Sources that cannot be used are listed in the result; if none can, that is an error.
+        """
+        texts = {label: words} if words is not None else None
+        return _saved(self.enrol_all({label: sources}, words=texts, expires=expires)[0])
+
+    def enrol_all(
+        self,
+        classes: Mapping[str, Sources],
+        *,
+        words: Mapping[str, str] | None = None,
+        expires: datetime | None = None,
+    ) -> list[Enrolment]:
+        """Enrol many classes, each all or nothing, much faster than one by one."""
+        return self._enroller.enrol_all(classes, words or {}, expires)
+
+    def correct(self, sources: Sources, label: str | None) -> Enrolment:
+        """Give these photos this answer from now on. None means "none of mine"."""
+        return _saved(self._enroller.correct(sources, label))
+
+    def classify(self, photo: PhotoSource) -> list[Match]:
+        """One match for a thing; for people, one for each face, the most central first."""
+        sight, gallery = self.memory.refresh()
+        read = read_photo(photo, sight.photo_side)
+        matches = []
+        for subject in sight.in_photo(read):
+            picture = subject.picture
+            scores = gallery.scores(sight.embedder.embed(picture.on()), picture.mask is not None)
+            verdict = gallery.judge(scores, self.strictness)
+            label, nearest = None if subject.flaw else verdict.label, verdict.nearest
+            box = subject.box.scaled(read.scale)
+            matches.append(Match(label, nearest and nearest.label, verdict.similarity, box))
+        return matches
+
+    def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
+        """Report each visit. `region` is x, y, width and height in the source's pixels."""
+        watcher = Watcher(self.memory.knowledge, self.strictness, Box(*region) if region else None)
+        refresh_at = 0.0
+        for frame in camera:
+            if time.monotonic() >= refresh_at:
+                self.memory.refresh()
+                refresh_at = time.monotonic() + REFRESH_S
+            yield from watcher.step(frame)
+        yield from watcher.close()
+
+    def classes(self) -> list[ClassInfo]:
+        """In the order of enrolment."""
+        self.memory.erase_expired()
+        return self.store.classes()
+
+    def rename(self, old: str, new: str) -> None:
+        with self.store.writing():
+            self.store.rename(self.store.get(old).id, new)
+
+    def join(self, label: str, into: str) -> None:
+        """Make two classes one, under the second name."""
+        with self.store.writing():
+            absorbed, kept = self.store.get(label), self.store.get(into)
+            if absorbed.id == kept.id:
+                raise InputError(f"'{kept.label}' cannot be joined to itself. Name two classes.")
+            self.store.join(absorbed.id, kept.id)
+            self.store.check_size(kept.id)
+
+    def expire(self, label: str, when: datetime | None) -> None:
+        """Have a class erase itself at that time; or, with None, never."""
+        with self.store.writing():
+            self.store.set_expiry(self.store.get(label).id, when)
+
+    def forget(self, label: str | None) -> None:
+        """Erase a class with its snaps and visits, leaving no trace; None is "none of mine"."""
+        with self.store.writing():
+            self.store.erase_class(NONE_OF_MINE if label is None else self.store.get(label).id)
+
+    def backup(self, path: StrPath) -> None:
+        """Copy the store, even while it is in use."""
+        self.store.copy_to(Path(path).expanduser())
+
+    def merge(self, path: StrPath) -> Merged:
+        """Bring in another store's classes, snaps, renames and deletions."""
+        with closing(Store(Path(path).expanduser(), create=False)) as other:
+            return self.memory.merge(other)
+
+    def switch(self, model: StrPath) -> None:
+        """Embed every snap again with another model. Interrupted, this changes nothing."""
+        self.memory.switch(canonical(model))
+        self.memory.refresh()
+
+
+def _saved(done: Enrolment) -> Enrolment:
+    if not done.saved:
+        raise InputError(" ".join(("Nothing was enrolled.", *done.skipped[:3])))
+    return done

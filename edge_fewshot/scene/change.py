@@ -1,0 +1,135 @@
+"""Comparing small pictures of one scene: what differs, and whether light or motion explains it."""
+
+import cv2
+import numpy as np
+
+from ..images import Floats, Pixels, grey
+
+# A pixel has changed when it differs by this many levels, more in bright parts and along edges,
+# where a tremor of the camera shows.
+_NOISE, _OF_LEVEL, _OF_EDGE = 9.0, 0.04, 0.15
+# Added before taking ratios, which are all noise in the dark.
+_DARK = 20.0
+# Light and shadow change a pixel's three colours alike, and its neighbours with it.
+_SAME_HUE, _SMOOTH = 0.09, 0.17
+_DEEPEST_SHADOW, _BRIGHTEST_GLOW = -0.8, 0.25
+
+SQUARE = np.ones((3, 3), np.uint8)
+
+
+def disc(radius: int) -> Pixels:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+
+
+def strongest(picture: Floats) -> Floats:
+    """The largest of the three channels."""
+    blue, green, red = cv2.split(picture)
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def edges(picture: Floats) -> Floats:
+    """How much each pixel's neighbourhood varies, in its most varied channel."""
+    return strongest(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, SQUARE))
+
+
+def tolerance(scene: Floats) -> Floats:
+    allowed: Floats = _NOISE + _OF_LEVEL * grey(scene) + _OF_EDGE * edges(scene)
+    return allowed
+
+
+def exposure(frame: Floats, scene: Floats, free: Pixels) -> Floats:
+    """(3,): the gains that best turn the scene into the frame, judged where `free` is set."""
+    before, after = scene[::5, ::5].reshape(-1, 3), frame[::5, ::5].reshape(-1, 3)
+    usable = (free[::5, ::5].ravel() > 0) & (np.maximum(before, after).max(1) < 245)
+    if usable.sum() < 20:
+        usable[:] = True
+    ratios = np.sort((after[usable] + 2) / (before[usable] + 2), axis=0)
+    gains: Floats = ratios[len(ratios) // 2]
+    return gains
+
+
+def exposed(scene: Floats, gains: Floats) -> Floats:
+    return cv2.threshold(cv2.transform(scene, np.diag(gains)), 255, 255, cv2.THRESH_TRUNC)[1]
+
+
+def differing(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:
+    return cv2.compare(strongest(cv2.absdiff(frame, expected)), allowed, cv2.CMP_GT)
+
+
+def log_ratio(frame: Floats, expected: Floats) -> Floats:
+    return cv2.log((frame + _DARK) / (expected + _DARK))
+
+
+def lit(ratio: Floats, ratio_edges: Floats) -> Pixels:
+    """Where a soft shadow or glow explains the ratio of frame to scene."""
+    high, low = strongest(ratio), -strongest(-ratio)
+    like_light = (high - low < _SAME_HUE) & (ratio_edges < _SMOOTH)
+    return as_mask(like_light & (low > _DEEPEST_SHADOW) & (high < _BRIGHTEST_GLOW))
+
+
+def as_mask(condition: Pixels) -> Pixels:
+    return condition.view(np.uint8) * np.uint8(255)
+
+
+class Displacement:
+    """Finds what was already in the scene and has only shifted, as a seated person does."""
+
+    def __init__(self) -> None:
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow.setFinestScale(1)
+
+    def explained(self, frame: Floats, expected: Floats, allowed: Floats) -> Pixels:
+        height, width = frame.shape[:2]
+        now, before = (cv2.convertScaleAbs(grey(picture)) for picture in (frame, expected))
+        flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
+        flow[..., 0] += np.arange(width, dtype=np.float32)
+        flow[..., 1] += np.arange(height, dtype=np.float32)[:, None]
+        moved = cv2.remap(expected, flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        unexplained = differing(frame, moved, cv2.max(allowed, tolerance(moved)))
+        # Single pixels match by chance, so a whole neighbourhood must.
+        return as_mask(cv2.blur(unexplained, (7, 7)) < 70)
+
+
+def upset(changed: Pixels, scene_edges: Floats, free: Pixels) -> bool:
+    """Whether three sides of the picture have changed. No subject does that; a camera does."""
+    rim = max(2, min(changed.shape) // 8)
+    if cv2.countNonZero(changed) < 0.02 * changed.size:
+        return False
+    sides = (np.s_[:rim], np.s_[-rim:], np.s_[:, :rim], np.s_[:, -rim:])
+    count = 0
+    for side in sides:
+        seen = free[side] > 0
+        moved, patterned = changed[side][seen] > 0, scene_edges[side][seen] > 25
+        shares = [part.mean() for part in (moved, moved[patterned]) if len(part) >= 30]
+        count += max(shares, default=0) > 0.25
+    return bool(count >= 3)
+
+
+def realigned(scene: Floats, frame: Floats) -> Floats | None:
+    """The 2×3 move that takes the scene to the frame after a bump, if one does."""
+    before, after = (cv2.equalizeHist(cv2.convertScaleAbs(grey(p))) for p in (scene, frame))
+    corners = cv2.goodFeaturesToTrack(before, 120, 0.02, 5)
+    if corners is None or len(corners) < 8:
+        return None
+    found, kept, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, corners, corners.copy(), winSize=(15, 15)
+    )
+    pairs = corners[kept > 0], found[kept > 0]
+    if len(pairs[0]) < 8:
+        return None
+    move, agreeing = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=0.7)
+    return move if move is not None and agreeing.sum() >= 0.3 * len(corners) else None
+
+
+def relit(scene: Floats, frame: Floats, free: Pixels) -> Floats:
+    """The scene under the frame's light, which is taken to vary smoothly across the picture."""
+    ratio = log_ratio(frame, scene)
+    weight = ((free > 0) & (edges(ratio) < 2 * _SMOOTH)).astype(np.float32)[..., None]
+
+    def spread(values: Floats) -> Floats:
+        # The wide blur matters only behind subjects, where the narrow one has nothing to go on.
+        near, far = (cv2.GaussianBlur(values, (0, 0), sigma) for sigma in (4, 20))
+        return (near + 0.02 * far).reshape(*values.shape)
+
+    light = spread(ratio * weight) / (spread(weight) + 1e-9)
+    return np.maximum((scene + _DARK) * np.exp(light) - _DARK, 0).astype(np.float32)

@@ -1,0 +1,37 @@
+"""What a watched camera reports."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from ..images import Box
+from ..times import iso
+
+EventKind = Literal["arrived", "identified", "left", "enrolled", "camera_lost", "camera_back"]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: EventKind
+    time_s: float
+    """From the start of the source."""
+    label: str | None = None
+    """None for an unknown subject."""
+    similarity: float | None = None
+    track: int | None = None
+    """The same for all the events of one visit."""
+    box: Box | None = None
+    """In the source's pixels."""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+
+    def to_json(self) -> dict[str, object]:
+        """The object that `run --json`, MQTT, webhooks and the HTTP API carry."""
+        return {
+            "event": self.kind,
+            "label": self.label,
+            "similarity": self.similarity,
+            "track": self.track,
+            "box": self.box and list(self.box),
+            "time_s": round(self.time_s, 3),
+            "at": iso(self.at),
+        }

@@ -1,0 +1,165 @@
+"""Finding faces: detecting, judging and aligning them."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..images import Box, Floats, Picture, Pixels, bounds, grey, resized, sharpness, shrunk
+from ..model.faces import FACE_SIDE, MARGIN, FaceDetector, FaceEmbedder
+from ..photos import Photo
+from .subject import Subject
+
+# Where SFace expects the eyes, the nose and the corners of the mouth, as x + yj.
+_TEMPLATE = np.array(
+    [
+        38.2946 + 51.6963j,
+        73.5318 + 51.5014j,
+        56.0252 + 71.7366j,
+        41.5493 + 92.3655j,
+        70.7299 + 92.2041j,
+    ]
+) + MARGIN * (1 + 1j)
+
+SMALLEST_FACE = 32
+"""Its width in pixels. Narrower faces are too often taken for someone else."""
+
+_SURE = 0.8
+# How far the nose is from between the eyes, in eye distances. At 0.5 it is under one of them.
+_SIDE_ON = 0.75
+_BLURRED = 0.13
+
+# The detector finds faces of 10 to 300 pixels, so a photo is searched at a few sizes.
+_PHOTO_SIZES = (256, 800, 2048)
+_LARGEST_DETECTED = 240
+# In a frame, the smallest face of use is shrunk to 16 pixels, but a large frame to this width.
+_WIDEST_FRAME = 640
+# Still or slow faces need not be found on every frame, and an unchanged picture hardly at all.
+_CALM_S, _STILL_S = 0.19, 1.0
+
+
+class FaceSight:
+    photo_side = 1400
+
+    def __init__(self, detector: FaceDetector, embedder: FaceEmbedder) -> None:
+        self.embedder = embedder
+        self._detector = detector
+
+    def in_photo(self, photo: Photo) -> list[Subject]:
+        faces = [face for face in faces_in(photo.pixels, self._detector) if not face.faint]
+        centre = bounds(photo.pixels).centre
+        return sorted(faces, key=lambda face: math.dist(face.box.centre, centre))
+
+    def finder(self) -> "FaceFinder":
+        return FaceFinder(self._detector)
+
+
+def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
+    longest = max(pixels.shape[:2])
+    rows = []
+    for size in _PHOTO_SIZES:
+        found = _detect(detector, pixels, size)
+        # A size that shows a face larger places it better, up to what the detector can take.
+        fitting = found[:, 3] * min(size / longest, 1) < _LARGEST_DETECTED
+        rows = [*(found if size == _PHOTO_SIZES[0] else found[fitting]), *rows]
+        if longest <= 1.3 * size:
+            break
+    faces: list[Subject] = []
+    for face in sorted((_face(pixels, row) for row in rows), key=lambda face: face.faint):
+        if all(
+            face.box.within(kept.box).area < 0.5 * min(face.box.area, kept.box.area)
+            for kept in faces
+        ):
+            faces.append(face)
+    if not any(not face.faint for face in faces) and longest < 4 * SMALLEST_FACE + FACE_SIDE:
+        return _in_tight_crop(pixels, detector)
+    return faces
+
+
+def _in_tight_crop(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
+    """The detector misses a face that fills its picture, as one on a badge does."""
+    rim = max(pixels.shape[:2]) // 3
+    rows = _detect(detector, cv2.copyMakeBorder(pixels, *[rim] * 4, cv2.BORDER_CONSTANT), 160)
+    rows[:, :2] -= rim
+    rows[:, 4:14] -= rim
+    return [_face(pixels, row) for row in rows]
+
+
+def _detect(detector: FaceDetector, pixels: Pixels, longest: int) -> Floats:
+    """Rows in the pixels of `pixels`."""
+    small = shrunk(pixels, longest)
+    rows = detector.detect(small)
+    rows[:, :14] *= pixels.shape[1] / small.shape[1]
+    return rows
+
+
+def _face(pixels: Pixels, row: Floats) -> Subject:
+    points = row[4:14:2] + 1j * row[5:14:2]
+    box = Box(*(round(value) for value in row[:4].tolist())).within(bounds(pixels))
+    picture = _aligned(pixels, points)
+    eyes = points[1] - points[0]
+    turn = abs(((points[2] - points[:2].mean()) / (eyes or 1)).real)
+    inner = MARGIN + FACE_SIDE // 6
+    flaws = {
+        "too small": row[2] < SMALLEST_FACE,
+        "turned too far to the side": turn > _SIDE_ON,
+        "partly out of the picture": box.area < 0.6 * row[2] * row[3],
+        "partly hidden": row[14] < _SURE,
+        "blurred": sharpness(picture.pixels[inner:-inner, inner:-inner]) < _BLURRED,
+    }
+    flaw = next((name for name, holds in flaws.items() if holds), None)
+    return Subject(
+        box, lambda: picture, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE)
+    )
+
+
+def _aligned(pixels: Pixels, points: Floats) -> Picture:
+    """Turn, scale and shift the five points onto the template, by least squares."""
+    spread = points - points.mean()
+    factor = np.vdot(spread, _TEMPLATE - _TEMPLATE.mean()) / max(np.vdot(spread, spread).real, 1e-6)
+    shift = _TEMPLATE.mean() - factor * points.mean()
+    move = np.array(
+        [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    )
+    side = FACE_SIDE + 2 * MARGIN
+    # A warp only interpolates, so a large face is warped to a larger size and then halved.
+    times = 1 if abs(factor) > 0.6 else 2 if abs(factor) > 0.3 else 4
+    return Picture(
+        resized(cv2.warpAffine(pixels, times * move, (times * side, times * side)), side)
+    )
+
+
+class FaceFinder:
+    patience_s = 0.8
+
+    def __init__(self, detector: FaceDetector) -> None:
+        self._detector = detector
+        self._faces: list[Subject] = []
+        self._searched: Pixels | None = None
+        self._searched_s = -math.inf
+        self._calm = False
+
+    def relearn(self) -> None:
+        """Faces need no empty scene."""
+
+    def absorb(self, subject: Subject) -> bool:
+        return False
+
+    def find(self, pixels: Pixels, time_s: float) -> list[Subject]:
+        glimpse, waited_s = grey(resized(pixels, 80, 60)), time_s - self._searched_s
+        if self._searched is not None and waited_s < _STILL_S:
+            stirred = cv2.countNonZero(
+                cv2.compare(cv2.absdiff(glimpse, self._searched), 12, cv2.CMP_GT)
+            )
+            if stirred < 4 or (self._calm and waited_s < _CALM_S):
+                return self._faces
+        longest = max(pixels.shape[:2])
+        rows = _detect(self._detector, pixels, min(_WIDEST_FRAME, max(320, longest // 2)))
+        if not len(rows) and longest > 2 * 320:
+            rows = _detect(self._detector, pixels, _PHOTO_SIZES[0])  # a close-up
+        faces = [_face(pixels, row) for row in rows]
+        self._calm = len(faces) == len(self._faces) and all(
+            any(face.box.overlap(before.box) > 0.7 for before in self._faces) for face in faces
+        )
+        self._faces, self._searched, self._searched_s = faces, glimpse, time_s
+        return faces

@@ -1,0 +1,98 @@
+"""From a mask of changed pixels to the outlines of subjects."""
+
+import cv2
+import numpy as np
+
+from ..images import Floats, Pixels
+from .change import SQUARE, as_mask, disc
+
+SMALLEST = 0.006
+"""Of the picture's area: about 43 × 43 pixels in 640 × 480."""
+
+# Pieces this near each other, in cells, are one thing that partly matches its background.
+_NEAR = 4
+# Cr and Cb of skin. Skin tones differ in brightness far more than in these.
+_SKIN = (np.array([30, 135, 85]), np.array([255, 175, 130]))
+
+
+def filled(mask: Pixels) -> Pixels:
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
+
+
+def blobs(changed: Pixels) -> list[Pixels]:
+    """One solid mask for each thing that is large enough, largest first."""
+    cores = cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE)
+    if cv2.countNonZero(cores) < 0.5 * SMALLEST * changed.size:
+        return []
+    # Thin parts count only next to thick ones: a handle does, and a shadow's edge does not.
+    near = cv2.dilate(cores, disc(_NEAR))
+    solid = filled(cv2.morphologyEx(changed & near, cv2.MORPH_CLOSE, disc(2)))
+    count, numbers = cv2.connectedComponents(near)
+    areas = np.bincount(numbers[solid > 0], minlength=count)
+    large = [n for n in np.argsort(-areas) if n and areas[n] >= SMALLEST * changed.size]
+    return [solid & as_mask(numbers == number) for number in large]
+
+
+def rim_of(blob: Pixels) -> Pixels:
+    """Its outermost pixels, apart from those at the picture's edge."""
+    return blob & ~cv2.erode(blob, SQUARE)
+
+
+def without_arm(blob: Pixels, frame: Floats) -> Pixels | None:
+    """The blob less any arm that reaches in from the picture's edge; None for a bare arm."""
+    edge = blob.copy()
+    edge[1:-1, 1:-1] = 0
+    if not edge.any():
+        return blob
+    depth = cv2.distanceTransform(blob, cv2.DIST_L2, 3)
+    reach = cv2.distanceTransform(~edge, cv2.DIST_L2, 3)
+    half_width = float(depth[(reach < 6) & (blob > 0)].max())
+    if reach[blob > 0].max() < 3.5 * half_width:
+        return blob  # too stout for a limb: it merely stands at the edge
+
+    colours = cv2.cvtColor(cv2.convertScaleAbs(frame), cv2.COLOR_BGR2YCrCb)
+    skin = cv2.inRange(colours, *_SKIN) & blob
+    # What is clearly thicker than the arm is what it holds, whatever its colour.
+    thick = as_mask(depth > 1.2 * half_width + 1)
+    if thick.any():
+        body = cv2.distanceTransform(~thick, cv2.DIST_L2, 3) < 1.2 * half_width + 2
+        arm = _touching(blob & ~as_mask(body), edge)
+        held = blob & ~arm
+        if (arm & skin).any():
+            fingers = _touching(arm | (blob & _coloured_like(colours, arm & skin)), edge)
+            bare = cv2.morphologyEx(held & ~fingers, cv2.MORPH_OPEN, SQUARE)
+            if cv2.countNonZero(bare) > 0.45 * cv2.countNonZero(held):
+                held = bare
+        return _largest(held)
+    sleeve = _coloured_like(colours, blob & as_mask(reach < 5))
+    arm = _touching(cv2.morphologyEx(skin | (blob & sleeve), cv2.MORPH_CLOSE, disc(2)), edge)
+    if cv2.countNonZero(arm & skin) < 0.1 * cv2.countNonZero(arm) or not arm.any():
+        return blob
+    return _largest(cv2.morphologyEx(blob & ~arm, cv2.MORPH_OPEN, disc(2)))
+
+
+def _largest(mask: Pixels) -> Pixels | None:
+    return next(iter(blobs(mask)), None)
+
+
+def _touching(mask: Pixels, seeds: Pixels) -> Pixels:
+    numbers = cv2.connectedComponents(mask)[1]
+    return as_mask(np.isin(numbers, np.unique(numbers[(seeds & mask) > 0])))
+
+
+def _coloured_like(colours: Pixels, sample: Pixels) -> Pixels:
+    usual, slack = np.median(colours[sample > 0], axis=0), np.array([45, 7, 7])
+    return cv2.inRange(colours, usual - slack, usual + slack)
+
+
+def standing_out(frame: Floats) -> list[Pixels]:
+    """Guesses at what in a single picture is a subject: what is coloured unlike its rim."""
+    height, width = frame.shape[:2]
+    marks = np.full((height, width), cv2.GC_BGD, np.uint8)
+    marks[height // 20 : -height // 20, width // 20 : -width // 20] = cv2.GC_PR_BGD
+    cv2.ellipse(marks, ((width / 2, height / 2), (0.3 * width, 0.5 * height), 0), cv2.GC_PR_FGD, -1)
+    cv2.setRNGSeed(0)  # its clustering starts at random
+    models = np.zeros((1, 65)), np.zeros((1, 65))
+    cv2.grabCut(cv2.convertScaleAbs(frame), marks, (0, 0, 0, 0), *models, 3, cv2.GC_INIT_WITH_MASK)
+    return blobs(as_mask(marks == cv2.GC_PR_FGD))

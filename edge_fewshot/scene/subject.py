@@ -1,0 +1,122 @@
+"""A thing or a face that was found in a picture, and what finds them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from ..gallery.gallery import Gallery
+from ..gallery.records import SNAP_SIDE
+from ..images import Box, Floats, Picture, Pixels, bounds, centre_square, resized
+from ..model.embedder import Embedder
+from ..photos import Photo
+
+_MARGIN = 1.15
+_THUMBNAIL = 24
+
+
+@dataclass(eq=False)
+class Subject:
+    box: Box
+    cut: Callable[[], Picture]
+    """Makes its picture, which most frames never need."""
+    flaw: str | None = None
+    """Why it is neither enrolled nor used to decide."""
+    faint: bool = False
+    """Enough to go on following a subject, but not to start."""
+    guessed: bool = False
+    """It may be part of the scene, and counts only if it is recognised."""
+    outline: Pixels | None = None
+    """Its mask in the finder's own small picture."""
+
+    @cached_property
+    def picture(self) -> Picture:
+        return self.cut()
+
+    @cached_property
+    def thumbnail(self) -> Floats:
+        """For telling cheaply whether two sightings look the same."""
+        mask = self.picture.mask
+        small = Picture(
+            resized(self.picture.pixels, _THUMBNAIL),
+            None if mask is None else resized(mask, _THUMBNAIL),
+        )
+        return cv2.GaussianBlur(small.on().astype(np.float32), (3, 3), 0)
+
+    def prominence(self, frame: Box) -> float:
+        """Large and central is what a person means to show."""
+        off = np.subtract(self.box.centre, frame.centre) / (frame.width, frame.height)
+        return self.box.area * float(np.exp(-off @ off / 0.08))
+
+
+def difference(first: Floats, second: Floats) -> float:
+    """Between two thumbnails, as a share of their contrast."""
+    return cv2.norm(first, second) / (first.size**0.5 * (float(first.std()) + 8))
+
+
+def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:
+    box = centre_square(pixels)
+    return Subject(box, lambda: Picture(pixels[box.slices]), guessed=guessed)
+
+
+def outlined(pixels: Pixels, mask: Pixels, guessed: bool = False) -> Subject:
+    """The subject that a mask marks. The mask may be smaller than the picture."""
+    scale = pixels.shape[1] / mask.shape[1]
+    box = Box(*cv2.boundingRect(mask)).scaled(scale).within(bounds(pixels))
+    return Subject(box, lambda: _cut_out(pixels, mask, box), guessed=guessed, outline=mask)
+
+
+def _cut_out(pixels: Pixels, mask: Pixels, box: Box) -> Picture:
+    span = _MARGIN * max(box.width, box.height)
+    corner = np.array(box.centre) - span / 2
+    side = max(16, min(SNAP_SIDE, round(span)))
+
+    def cropped(source: Pixels, border: int) -> Pixels:
+        scale = source.shape[1] / pixels.shape[1]
+        # A warp only interpolates, so a large crop is made at twice the size and then halved.
+        size = side * 2 if span * scale > 1.5 * side else side
+        zoom = size / (span * scale)
+        move = np.c_[zoom * np.eye(2), zoom * (0.5 - corner * scale) - 0.5]
+        return resized(cv2.warpAffine(source, move, (size, size), borderMode=border), side)
+
+    return Picture(cropped(pixels, cv2.BORDER_REFLECT), cropped(mask, cv2.BORDER_CONSTANT))
+
+
+class Finder(Protocol):
+    """Finds the subjects in each frame of one source."""
+
+    patience_s: float
+    """How long a subject may go unseen before it has left."""
+
+    def find(self, pixels: Pixels, time_s: float) -> list[Subject]: ...
+
+    def relearn(self) -> None:
+        """Take the next frame for the empty scene."""
+
+    def absorb(self, subject: Subject) -> bool:
+        """Make a subject part of the empty scene, if it can be."""
+
+
+class Sight(Protocol):
+    """A way to find and embed subjects. Everything else is the same for things and for faces."""
+
+    photo_side: int
+    """How large a photo needs to be, on its shorter side."""
+
+    @property
+    def embedder(self) -> Embedder: ...
+
+    def in_photo(self, photo: Photo) -> list[Subject]:
+        """The most central first."""
+
+    def finder(self) -> Finder: ...
+
+
+class Knowledge(NamedTuple):
+    """A gallery, with the sight whose vectors it holds."""
+
+    sight: Sight
+    gallery: Gallery
