@@ -16,18 +16,18 @@ STRANGER_FACES_NAMED = 0.001
 
 # The floor lies as many deviations above a drawn picture's score as name this share of them.
 _STRANGER_THINGS_NAMED = 0.002
-# Real things resemble each other more than drawn shapes resemble them.
-_REAL_OVER_DRAWN = 1.4
+# Real things resemble each other a little more than drawn shapes resemble them, and much more
+# until the metric has seen enough classes to learn what every photo shares.
+_REAL_OVER_DRAWN, _WHILE_FEW = 1.05, 0.8
 
-# A class that is left out stands for a look-alike, and this share of those should be refused...
-_LOOKALIKES_REFUSED = 0.95
-# ...unless that costs too many true matches. Those scatter with the same noise that sets the
-# floor, so the threshold stays this many floors below a left-out snap's usual score.
-_BELOW_TRUE_MATCH = 0.95
-# A few classes say little of the look-alikes to come, which are taken to reach this many floors.
-_LOOKALIKES_AT_LEAST = 1.3
-# With one snap a class true matches score low, so fewer look-alikes can be refused.
-_ONE_SNAP_REFUSED = 0.8
+# A class that is left out stands for a look-alike. At least the first share of those is refused,
+# and no more is tried than to clear the second. With one snap a class, the third is refused.
+_REFUSED_AT_LEAST, _REFUSED_AT_MOST, _REFUSED_WITH_ONE_SNAP = 0.6, 0.95, 0.9
+# To clear them by this much; and, as a few classes say little of look-alikes, the floor by this.
+_CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.15, 1.3
+# Between those bounds, true matches decide. Snaps taken together are more alike than later
+# sightings will be, so the threshold is this share of what the weakest left-out snaps score.
+_OF_WEAK_MATCH, _WEAK = 0.8, 0.15
 
 _PROBE_CLASSES, _PROBE_SNAPS, _RIVALS = 40, 3, 8
 
@@ -63,7 +63,8 @@ def fit_thresholds(
     """
     directions = metric.directions(prototypes)
     spread = float((metric.normalised(strangers) @ directions.T).std(0).mean())
-    floor = _REAL_OVER_DRAWN * spread * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
+    allowance = _REAL_OVER_DRAWN + _WHILE_FEW / len(prototypes)
+    floor = allowance * spread * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
     probed = dict(list(sample.items())[:_PROBE_CLASSES])
     held_out = HeldOut(metric, sum(map(len, sample.values())))
     true = [
@@ -73,12 +74,17 @@ def fit_thresholds(
         for index in range(min(len(look), _PROBE_SNAPS))
     ]
     false = _false_scores(metric, held_out, probed, prototypes, directions, owners)
+
+    def refusing(share: float) -> Floats:
+        return np.quantile(false, share, axis=0) if false else np.zeros(2)
+
     if true:
-        refusing = np.quantile(false, _LOOKALIKES_REFUSED, axis=0) if false else 0
-        highest = np.maximum(refusing, _LOOKALIKES_AT_LEAST * floor)
-        levels = np.minimum(highest, np.median(true, axis=0) - _BELOW_TRUE_MATCH * floor)
+        most = np.maximum(_CLEAR_OF_LOOKALIKES * refusing(_REFUSED_AT_MOST), _CLEAR_OF_FLOOR * floor)
+        # A few classes may happen to be easy ones.
+        share = _OF_WEAK_MATCH * len(sample) / (len(sample) + 1)
+        levels = np.clip(share * np.quantile(true, _WEAK, axis=0), refusing(_REFUSED_AT_LEAST), most)
     else:
-        levels = np.quantile(false, _ONE_SNAP_REFUSED, axis=0) if false else np.zeros(2)
+        levels = refusing(_REFUSED_WITH_ONE_SNAP)
     return Thresholds(floor, *np.maximum(levels, floor).tolist())
 
 

@@ -52,6 +52,7 @@ class Recipe:
     """The modules whose outputs are pooled, and the length that each gets in the vector."""
     focus: float = 0.0
     """The width of the Gaussian that favours the middle, as a share of the side; 0 for none."""
+    pooling: Literal["mean", "rms"] = "mean"
     colour: float = 0.0
     """The length that the colour histogram gets beside the network's unit vector."""
     views: int = 12

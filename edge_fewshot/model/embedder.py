@@ -43,4 +43,4 @@ class Embedder(Protocol):
         """The unit vector (D,) of a square picture."""
 
     def embed_views(self, picture: Picture) -> Floats:
-        """The vectors (V, D) of a snap: first as it was taken, then cut out, then altered."""
+        """The vectors (V, D) of a snap: with a background, cut out, and then altered."""

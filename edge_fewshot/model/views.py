@@ -1,5 +1,6 @@
 """Altered views of a snap. They show the metric which differences do not matter."""
 
+import zlib
 from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
@@ -12,6 +13,7 @@ from .drawn import drawn_picture
 
 # Raise this with any change here: stores then embed their snaps again.
 VIEWS_VERSION = 1
+_BACKDROPS = 64
 
 
 class _View(NamedTuple):
@@ -28,13 +30,13 @@ class _View(NamedTuple):
 
 # In order of use, because slow networks take only the first few.
 _VIEWS = (
-    _View(backdrop="own"),
+    _View(backdrop="drawn"),
     _View(),
     _View(zoom=1.35, mirror=True, gain=0.9),
     _View(zoom=0.75, backdrop="drawn"),
     _View(zoom=1.15, shift=(0.08, 0.06), turn=15, gain=0.7, warmth=0.06),
     _View(zoom=1.15, shift=(-0.08, -0.06), turn=-15, gain=1.25, warmth=-0.06),
-    _View(zoom=0.9, mirror=True, blur=0.008),
+    _View(zoom=0.9, mirror=True, blur=0.008, backdrop="own"),
     _View(zoom=1.8),
     _View(zoom=1.6, shift=(0.15, -0.15), mirror=True),
     _View(zoom=1.6, shift=(-0.15, 0.15), gain=0.8),
@@ -44,6 +46,8 @@ _VIEWS = (
 
 
 def altered_views(picture: Picture, side: int, count: int) -> Iterator[Pixels]:
+    # Snaps get different backdrops, but each always the same ones.
+    seed = zlib.crc32(picture.pixels[::8, ::8].tobytes())
     for index, view in enumerate(_VIEWS[:count]):
         pixels = _placed(picture.pixels, view, side, cv2.BORDER_REFLECT)
         if view.gain != 1:
@@ -58,7 +62,8 @@ def altered_views(picture: Picture, side: int, count: int) -> Iterator[Pixels]:
             # A photo's subject has no outline. An oval stands in for one, so that the metric
             # learns that the grey around a subject at the camera means nothing.
             mask = _oval(side)
-        yield Picture(pixels, mask).on(_clutter(index, side) if view.backdrop == "drawn" else None)
+        cluttered = mask is not None and view.backdrop == "drawn"
+        yield Picture(pixels, mask).on(_clutter((seed + index) % _BACKDROPS, side) if cluttered else None)
 
 
 def _placed(pixels: Pixels, view: _View, side: int, border: int) -> Pixels:

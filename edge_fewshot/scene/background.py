@@ -6,14 +6,19 @@ import numpy as np
 from ..images import Floats, Pixels
 from . import change
 from .change import disc
-from .shapes import blobs, rim_of
+from .shapes import blobs, has_blob, rim_of
 
 # Where nothing is in the way, the scene follows the picture with this time constant.
 _FOLLOW_S = 1.5
+# Changes that were put down to light or motion may yet be a subject, and are followed slowly.
+_SLOWER = 6
 # A thing has a sharp outline against the scene along this share of its rim. A patch of light has not.
 _OUTLINED, _SHARP_RATIO = 0.4, 0.12
 # What was taken away leaves a patch whose outline is in the scene, and much less in the frame.
-_GHOST = 0.62
+_GHOST, _GHOST_S = 0.62, 1.0
+# Within a thing's outline, this share of the usual difference is enough.
+_FAINT = 0.4
+_AROUND = np.ones((13, 13), np.uint8)
 
 
 class Background:
@@ -22,6 +27,8 @@ class Background:
     def __init__(self, frame: Floats) -> None:
         self.free = np.full(frame.shape[:2], 255, np.uint8)
         """Where the last frame showed no subject."""
+        self._doubtful = np.zeros_like(self.free)
+        self._ghosts: list[tuple[Pixels, float]] = []
         self._displacement = change.Displacement()
         self._set(frame.copy())
 
@@ -39,7 +46,8 @@ class Background:
     def compare(self, frame: Floats) -> Pixels:
         """Where the frame differs from the scene, once its exposure is allowed for."""
         self._gains = change.exposure(frame, self._scene, self.free)
-        self._expected = change.exposed(self._scene, self._gains)
+        self._expected_whole = cv2.transform(self._scene, np.diag(self._gains))
+        self._expected = change.clipped(self._expected_whole)
         if self._unmeasured_s > 0.5:
             self._measure(self._expected)
         changed = change.differing(frame, self._expected, self.allowed)
@@ -50,32 +58,48 @@ class Background:
             changed &= ~cv2.dilate(cv2.erode(uncovered, disc(2)), disc(3))
         return changed
 
-    def new_things(self, frame: Floats, changed: Pixels) -> tuple[list[Pixels], Pixels]:
+    def new_things(self, frame: Floats, changed: Pixels, time_s: float) -> tuple[list[Pixels], Pixels]:
         """After `compare`: a mask of each new thing, and one of all that has really changed."""
-        self.free = np.full_like(changed, 255)
-        if not blobs(changed):
+        self.free, self._doubtful = np.full_like(changed, 255), cv2.dilate(changed, disc(2))
+        ghosts, self._ghosts = self._ghosts, []
+        if not has_blob(changed):
             return [], np.zeros_like(changed)
         ratio = change.log_ratio(frame, self._expected)
         ratio_edges = change.edges(ratio)
+        faint = change.differing(frame, self._expected, _FAINT * self.allowed)
         changed = changed & ~change.lit(ratio, ratio_edges)
-        changed &= ~self._displacement.explained(frame, self._expected, self.allowed)
+        if has_blob(changed):
+            changed &= ~self._displacement.explained(frame, self._expected, self.allowed)
         things, sharp = [], cv2.dilate(ratio_edges, change.SQUARE) > _SHARP_RATIO
         now, before = change.edges(frame), change.edges(self._expected)
-        for blob in blobs(changed):
+        for blob in blobs(changed, faint):
             rim = rim_of(blob) > 0
             if not rim.any() or sharp[rim].mean() < _OUTLINED:
                 continue
             if now[rim].sum() < _GHOST * before[rim].sum():
-                self.absorb(frame, blob)
-                continue
-            things.append(blob)
-            self.free &= ~cv2.dilate(blob, disc(5))
+                # A plain thing against clutter can look like one too, but never keeps so still.
+                first, since_s = next((g for g in ghosts if _same(g[0], blob)), (blob, time_s))
+                if time_s - since_s >= _GHOST_S:
+                    self.absorb(frame, blob)
+                    continue
+                self._ghosts.append((first, since_s))
+            else:
+                things.append(blob)
+            self.free &= ~cv2.dilate(blob, _AROUND)
         return things, changed
+
+    @property
+    def haunted(self) -> bool:
+        """Whether a patch is waiting to be taken into the scene."""
+        return bool(self._ghosts)
 
     def follow(self, frame: Floats, elapsed_s: float) -> None:
         """Drift towards the frame, except behind subjects."""
-        rate = min(0.5, elapsed_s / _FOLLOW_S)
-        cv2.accumulateWeighted(self._unexposed(frame), self._scene, rate, self.free)
+        # A pixel that is burnt out in both says nothing of how bright the scene is there.
+        seen = cv2.max(frame, self._expected_whole * (cv2.min(frame, self._expected) > 250))
+        rate, unexposed = min(0.5, elapsed_s / _FOLLOW_S), self._unexposed(seen)
+        cv2.accumulateWeighted(unexposed, self._scene, rate, self.free & ~self._doubtful)
+        cv2.accumulateWeighted(unexposed, self._scene, rate / _SLOWER, self.free & self._doubtful)
         self._unmeasured_s += elapsed_s
 
     def absorb(self, frame: Floats, blob: Pixels) -> None:
@@ -107,3 +131,7 @@ class Background:
 
     def _unexposed(self, frame: Floats) -> Floats:
         return cv2.transform(frame, np.diag(1 / self._gains))
+
+
+def _same(first: Pixels, second: Pixels) -> bool:
+    return cv2.countNonZero(first ^ second) < 0.12 * cv2.countNonZero(first)

@@ -48,8 +48,12 @@ def exposure(frame: Floats, scene: Floats, free: Pixels) -> Floats:
     return gains
 
 
+def clipped(picture: Floats) -> Floats:
+    return cv2.threshold(picture, 255, 255, cv2.THRESH_TRUNC)[1]
+
+
 def exposed(scene: Floats, gains: Floats) -> Floats:
-    return cv2.threshold(cv2.transform(scene, np.diag(gains)), 255, 255, cv2.THRESH_TRUNC)[1]
+    return clipped(cv2.transform(scene, np.diag(gains)))
 
 
 def differing(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:

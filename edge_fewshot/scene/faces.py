@@ -109,7 +109,7 @@ def _face(pixels: Pixels, row: Floats) -> Subject:
     }
     flaw = next((name for name, holds in flaws.items() if holds), None)
     return Subject(
-        box, lambda: picture, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE)
+        box, lambda _: picture, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE)
     )
 
 

@@ -11,6 +11,7 @@ SMALLEST = 0.006
 
 # Pieces this near each other, in cells, are one thing that partly matches its background.
 _NEAR = 4
+_BRIDGE = np.ones((29, 29), np.uint8)
 # Cr and Cb of skin. Skin tones differ in brightness far more than in these.
 _SKIN = (np.array([30, 135, 85]), np.array([255, 175, 130]))
 
@@ -20,18 +21,42 @@ def filled(mask: Pixels) -> Pixels:
     return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
 
 
-def blobs(changed: Pixels) -> list[Pixels]:
-    """One solid mask for each thing that is large enough, largest first."""
-    cores = cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE)
-    if cv2.countNonZero(cores) < 0.5 * SMALLEST * changed.size:
+def _cores(changed: Pixels) -> Pixels:
+    return cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE)
+
+
+def has_blob(changed: Pixels) -> bool:
+    least = 0.5 * SMALLEST * changed.size
+    return cv2.countNonZero(changed) >= least and cv2.countNonZero(_cores(changed)) >= least
+
+
+def blobs(changed: Pixels, faint: Pixels | None = None) -> list[Pixels]:
+    """One solid mask for each thing that is large enough, largest first.
+
+    `faint` marks slight changes, which join and fill the pieces of a thing that partly matches
+    its background, such as a white cup before a white wall.
+    """
+    if not has_blob(changed):
         return []
     # Thin parts count only next to thick ones: a handle does, and a shadow's edge does not.
+    cores = _cores(changed)
     near = cv2.dilate(cores, disc(_NEAR))
-    solid = filled(cv2.morphologyEx(changed & near, cv2.MORPH_CLOSE, disc(2)))
-    count, numbers = cv2.connectedComponents(near)
-    areas = np.bincount(numbers[solid > 0], minlength=count)
-    large = [n for n in np.argsort(-areas) if n and areas[n] >= SMALLEST * changed.size]
-    return [solid & as_mask(numbers == number) for number in large]
+    changed, bridges = changed & near, near
+    if faint is not None:
+        faint = _cores(faint)
+        bridges = near | (cv2.dilate(faint, disc(2)) & cv2.dilate(cores, _BRIDGE))
+    count, numbers = cv2.connectedComponents(bridges)
+    areas = np.bincount(numbers[changed > 0], minlength=count)
+    found = []
+    for number in np.argsort(-areas):
+        if areas[number] < 0.8 * SMALLEST * changed.size:
+            break
+        blob = changed & as_mask(numbers == number)
+        if faint is not None:
+            hull = cv2.convexHull(cv2.findNonZero(blob))
+            blob |= faint & cv2.fillConvexPoly(np.zeros_like(blob), hull, 255)
+        found.append(filled(cv2.morphologyEx(blob, cv2.MORPH_CLOSE, disc(2))))
+    return found
 
 
 def rim_of(blob: Pixels) -> Pixels:

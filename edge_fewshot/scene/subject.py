@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -21,8 +21,8 @@ _THUMBNAIL = 24
 @dataclass(eq=False)
 class Subject:
     box: Box
-    cut: Callable[[], Picture]
-    """Makes its picture, which most frames never need."""
+    cut: Callable[[int], Picture]
+    """Makes its picture, of about that side or larger. Most frames never need it."""
     flaw: str | None = None
     """Why it is neither enrolled nor used to decide."""
     faint: bool = False
@@ -34,14 +34,15 @@ class Subject:
 
     @cached_property
     def picture(self) -> Picture:
-        return self.cut()
+        return self.cut(SNAP_SIDE)
 
     @cached_property
     def thumbnail(self) -> Floats:
         """For telling cheaply whether two sightings look the same."""
-        mask = self.picture.mask
+        picture = self.cut(2 * _THUMBNAIL)
+        mask = picture.mask
         small = Picture(
-            resized(self.picture.pixels, _THUMBNAIL),
+            resized(picture.pixels, _THUMBNAIL),
             None if mask is None else resized(mask, _THUMBNAIL),
         )
         return cv2.GaussianBlur(small.on().astype(np.float32), (3, 3), 0)
@@ -59,20 +60,20 @@ def difference(first: Floats, second: Floats) -> float:
 
 def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:
     box = centre_square(pixels)
-    return Subject(box, lambda: Picture(pixels[box.slices]), guessed=guessed)
+    return Subject(box, lambda _: Picture(pixels[box.slices]), guessed=guessed)
 
 
 def outlined(pixels: Pixels, mask: Pixels, guessed: bool = False) -> Subject:
     """The subject that a mask marks. The mask may be smaller than the picture."""
     scale = pixels.shape[1] / mask.shape[1]
     box = Box(*cv2.boundingRect(mask)).scaled(scale).within(bounds(pixels))
-    return Subject(box, lambda: _cut_out(pixels, mask, box), guessed=guessed, outline=mask)
+    return Subject(box, partial(_cut_out, pixels, mask, box), guessed=guessed, outline=mask)
 
 
-def _cut_out(pixels: Pixels, mask: Pixels, box: Box) -> Picture:
+def _cut_out(pixels: Pixels, mask: Pixels, box: Box, largest: int) -> Picture:
     span = _MARGIN * max(box.width, box.height)
     corner = np.array(box.centre) - span / 2
-    side = max(16, min(SNAP_SIDE, round(span)))
+    side = max(16, min(largest, round(span)))
 
     def cropped(source: Pixels, border: int) -> Pixels:
         scale = source.shape[1] / pixels.shape[1]

@@ -116,7 +116,7 @@ class ThingFinder:
 
     def _stirred(self, background: Background) -> bool:
         """Whether the picture differs from the last one that was analysed."""
-        if self._analysed is None:
+        if self._analysed is None or background.haunted:
             return True
         return (
             cv2.countNonZero(change.differing(self._small, self._analysed, background.allowed)) > 20
@@ -124,7 +124,7 @@ class ThingFinder:
 
     def _analyse(self, background: Background, changed: Pixels) -> None:
         self._analysed = self._small
-        things, changed = background.new_things(self._small, changed)
+        things, changed = background.new_things(self._small, changed, self._time_s)
         held = (without_arm(thing, self._small) for thing in things[:_MOST_SUBJECTS])
         self._things = [thing for thing in held if thing is not None]
 

@@ -44,9 +44,10 @@ class Track:
         self.settled = False
         self.looks: list[Look] = []
         self.looked_at: Subject | None = None
-        self.started_s = self.seen_s = self.placed_s = time_s
+        self.started_s = self.seen_s = self.placed_s = self._settled_s = time_s
         self._place = subject.box
         self._first_look_s = math.inf
+        self._likeness: dict[object, float] = {}
         self._scored: tuple[Gallery | None, dict[Look, Floats]] = (None, {})
 
     @property
@@ -62,6 +63,8 @@ class Track:
         speed = math.dist(before.centre, box.centre) / max(box.width, box.height, 1)
         growth = max(before.area, box.area) / max(1, min(before.area, box.area))
         self.settled = speed <= _SETTLED_SPEED * (time_s - self.seen_s) and growth < _SETTLED_GROWTH
+        if self.settled:
+            self._settled_s = time_s
         if box.overlap(self._place) < 0.6:
             self._place, self.placed_s = box, time_s
         self.subject, self.seen_s = subject, time_s
@@ -70,7 +73,8 @@ class Track:
         """Embed the subject, if that can tell something new."""
         subject = self.subject
         since_s = time_s - (self.looks[-1].time_s if self.looks else self.started_s)
-        if subject.flaw or not (self.settled or (since_s >= _UNSETTLED_S and len(self.looks) < 4)):
+        restless = time_s - self._settled_s >= _UNSETTLED_S and since_s >= _UNSETTLED_S
+        if subject.flaw or not (self.settled or restless):
             return
         if self.looked_at and (
             since_s < _BETWEEN_LOOKS_S
@@ -82,6 +86,7 @@ class Track:
         self.looks.append(Look(time_s, embedder.embed(picture.on()), picture.mask is not None))
         self.looked_at, self._first_look_s = subject, min(self._first_look_s, time_s)
         del self.looks[:-_LOOKS_KEPT]
+        self._likeness.clear()
 
     def _scores(self, gallery: Gallery, looks: list[Look]) -> Floats:
         """(L, C)"""
@@ -128,7 +133,7 @@ class Track:
     def _differ(self, gallery: Gallery, strictness: float, start: int, lasted_s: float) -> bool:
         earlier, later = self.looks[:start], self.looks[start:]
         scores = self._scores(gallery, later)
-        other = gallery.judge(scores.min(0), strictness)
+        other = gallery.judge(scores.min(0), strictness + _HASTE)
         if not other.named and lasted_s < _STRANGE_FOR_S:
             return False
         own = self.verdict.nearest if self.verdict.named else None
@@ -138,6 +143,7 @@ class Track:
                 return False
             if other.named:
                 return True
-        vectors = (np.array([look.vector for look in looks]) for looks in (earlier, later))
-        likeness = gallery.fit.metric.cosines(*vectors).max()
-        return bool(likeness < _NOT_THE_SAME * gallery.fit.thresholds.floor)
+        if (key := (id(gallery), start)) not in self._likeness:
+            vectors = (np.array([look.vector for look in looks]) for looks in (earlier, later))
+            self._likeness[key] = float(gallery.fit.metric.cosines(*vectors).max())
+        return self._likeness[key] < _NOT_THE_SAME * gallery.fit.thresholds.floor

@@ -13,7 +13,8 @@ from .events import Event
 from .subject import Knowledge, Subject
 from .track import Track
 
-# People and their products move too slowly for more than 15 frames a second to tell anything.
+# People and their products move too slowly for more than 15 frames a second to tell anything,
+# and half of that is enough while nothing is arriving or leaving.
 _BETWEEN_FRAMES_S = 0.06
 # An unnamed thing that stays in place for this long is furniture.
 _FURNITURE_S = 30.0
@@ -55,7 +56,8 @@ class Watcher:
                 return []
             self._lost = True
             return [*self.close(frame.time_s), Event("camera_lost", frame.time_s)]
-        if frame.time_s - self._time_s < _BETWEEN_FRAMES_S:
+        calm = not self.hold and all(track.settled and track.looks for track in self.tracks)
+        if frame.time_s - self._time_s < _BETWEEN_FRAMES_S * (2 if calm else 1):
             return []
         events = [Event("camera_back", frame.time_s)] if self._lost else []
         previous_s, self._time_s, self._lost = self._time_s, frame.time_s, False

@@ -25,7 +25,7 @@ class Pooled(torch.nn.Module):
 
         def tap(name: str, length: float) -> Any:
             def keep(_module: object, _inputs: object, output: torch.Tensor) -> None:
-                parts.extend(length * _unit(part) for part in self._pool(output))
+                parts.append(length * _unit(self._pool(output)))
 
             return self.network.get_submodule(name).register_forward_hook(keep)
 
@@ -35,14 +35,15 @@ class Pooled(torch.nn.Module):
             hook.remove()
         return _unit(torch.cat(parts, 1))
 
-    def _pool(self, output: torch.Tensor) -> list[torch.Tensor]:
-        """Vectors (1, C) from a vector, a map (1, C, H, W), or tokens (1, 1 + H·W, C)."""
+    def _pool(self, output: torch.Tensor) -> torch.Tensor:
+        """A vector (1, C) from a vector, a map (1, C, H, W), or tokens (1, 1 + H·W, C)."""
         if output.ndim == 2:
-            return [output]
+            return output
         if output.ndim == 4:
-            return [self._focus(output.shape[-1]) @ output.permute(0, 2, 3, 1).flatten(0, 2)]
+            cells, focus = output.permute(0, 2, 3, 1).flatten(0, 2), self._focus(output.shape[-1])
+            return (focus @ (cells * cells)).sqrt() if self.recipe.pooling == "rms" else focus @ cells
         side = math.isqrt(output.shape[1])
-        return [_unit(output[:, 0]) + _unit(self._focus(side) @ output[0, -side * side :])]
+        return _unit(output[:, 0]) + _unit(self._focus(side) @ output[0, -side * side :])
 
     def _focus(self, side: int) -> torch.Tensor:
         """A weight for each cell of a square map: (1, side²)."""
