@@ -29,7 +29,7 @@ class Memory:
         self._lock = threading.RLock()
         self._sight: Sight | None = None
         self._knowledge: Knowledge | None = None
-        self._revision: str | None = None
+        self.revision: str | None = None
 
     @property
     def model(self) -> str:
@@ -43,9 +43,9 @@ class Memory:
         """Catch up with the store, and erase what has expired."""
         with self._lock:
             self.erase_expired()
-            if not self._knowledge or self._store.setting("revision") != self._revision:
+            if not self._knowledge or self._store.setting("revision") != self.revision:
                 sight = self.sight()
-                gallery, self._revision = load_gallery(self._store, sight.embedder)
+                gallery, self.revision = load_gallery(self._store, sight.embedder)
                 self._knowledge = Knowledge(sight, gallery)
             return self._knowledge
 

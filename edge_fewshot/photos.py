@@ -157,7 +157,7 @@ def _register_heif() -> None:
 
 
 def _decode(file: BinaryIO, size: int, shortest: int) -> Photo:
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     if size == 0:
         raise InputError("is empty. Copy or save the photo again.")
@@ -179,7 +179,7 @@ def _decode(file: BinaryIO, size: int, shortest: int) -> Photo:
         raise InputError(
             f"has more than {MOST_MEGAPIXELS} megapixels. Save a smaller copy."
         ) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError("is not a photo. Use JPEG, PNG, WebP, HEIC, AVIF or TIFF.") from error
     except Exception as error:  # each decoder has its own ways to fail on damaged bytes
         raise InputError(f"is cut short or damaged ({error}). Copy or save it again.") from error

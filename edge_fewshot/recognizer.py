@@ -120,9 +120,10 @@ class Recognizer:
             picture = subject.picture
             scores = gallery.scores(sight.embedder.embed(picture.on()), picture.mask is not None)
             verdict = gallery.judge(scores, self.strictness)
-            label, nearest = None if subject.flaw else verdict.label, verdict.nearest
+            label = None if subject.flaw else verdict.label
+            nearest = verdict.nearest.label if verdict.nearest else None
             box = subject.box.scaled(read.scale)
-            matches.append(Match(label, nearest and nearest.label, verdict.similarity, box))
+            matches.append(Match(label, nearest, verdict.similarity, box))
         return matches
 
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 from .errors import InputError
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)\s*"
+_UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
+_PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?)\s*({_UNIT})(?![a-z])\s*"
 _LONGEST = timedelta(days=36_500)
 
 
@@ -17,7 +18,7 @@ def parse_span(text: str) -> timedelta:
         return timedelta()
     if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
         raise InputError(f"'{text}' is not a span of time. Write one like 30m, 8h or 7d.")
-    parts = re.findall(f"{_PART}(?![a-z])", text)
+    parts = re.findall(_PART, text)
     seconds = sum(float(n) * timedelta(**{_UNITS[unit[0]]: 1}).total_seconds() for n, unit in parts)
     if seconds > _LONGEST.total_seconds():
         raise InputError(f"'{text}' is more than a hundred years. Write a shorter span.")

@@ -126,7 +126,7 @@ def demo_frame(time_s: float) -> Pixels:
         swing = np.sin(1.5 * shown_s + 2.1 * turn)
         place = cv2.getRotationMatrix2D((_SIDE / 2, _SIDE / 2), 14 * swing, 1 + 0.05 * swing)
         place[0] *= 0.9 + 0.1 * np.cos(2.3 * shown_s + turn)
-        place[:, 2] += (185 + 45 * np.sin(turn) + 12 * swing, 105 + 380 * away)
+        place[:, 2] += np.array([185 + 45 * np.sin(turn) + 12 * swing, 105 + 380 * away])
         layer = cv2.warpAffine(_product(turn % len(PRODUCTS)), place, (_WIDTH, _HEIGHT))
         frame = Picture(cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR), layer[..., 3]).on(frame)
     return cv2.add(frame, _grain(round(time_s * FPS) % 3))

@@ -43,7 +43,7 @@ def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
     if not os.path.isfile(text):  # noqa: PTH113
         raise CameraError(
             f"There is no video file at {without_secrets(text) if '@' in text else text}. A "
-            "source is a camera number, picam, a video file, an rtsp:// or http:// address, or demo."
+            "source is a camera number, picam, a file, an rtsp:// or http:// address, or demo."
         )
     return Source(text, lambda: recording_feed(Path(text)), live=False, endless=False)
 

@@ -85,7 +85,8 @@ def _model(given: Given) -> str:
 
 
 def _speed(recognizer: Recognizer) -> str:
-    embedder, frame, seconds = recognizer.memory.refresh().sight.embedder, demo_frame(3), []
+    embedder, frame = recognizer.memory.refresh().sight.embedder, demo_frame(3)
+    seconds: list[float] = []
     while len(seconds) < 30 and sum(seconds) < 3:
         start = time.perf_counter()
         recognizer.classify(frame)

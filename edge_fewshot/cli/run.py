@@ -13,7 +13,8 @@ from .settings import setting
 camera = options.together(
     setting(
         "--source",
-        help="A camera number, picam, a video file, an rtsp:// or http:// address, or demo. By default it finds a camera.",
+        help="A camera number, picam, a video file, an rtsp:// or http:// address, or demo. "
+        "By default it finds a camera.",
     ),
     setting(
         "--resolution", type=options.RESOLUTION, help="Ask the camera for this size, like 1280x720."

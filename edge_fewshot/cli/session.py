@@ -109,9 +109,9 @@ def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
 
         closed(Panel(live, given["button"], given["led"]))
     if given["web"]:
-        from ..web import serve
+        from ..web import Console
 
-        console = closed(serve(live, given["web"], given.get("web_cert"), given.get("web_key")))
+        console = closed(Console(live, given["web"], given.get("web_cert"), given.get("web_key")))
         note(console.invitation())
     live.on_step.append(closed(Notifier()))
 
@@ -122,9 +122,7 @@ def _can_open_window() -> bool:
     try:
         import tkinter
     except ImportError:
-        note(
-            "There is no window without Tk: 'sudo apt install python3-tk', or 'brew install python-tk'."
-        )
+        note("A window needs Tk: 'sudo apt install python3-tk', or 'brew install python-tk'.")
         return False
     try:
         tkinter.Tk().destroy()

@@ -94,9 +94,8 @@ def _value(option: Setting, value: object, path: Path) -> str | bool:
         raise click.UsageError(f"{path}: '{option.key}' takes a value, not {text.lower()}.")
     # A path in the file starts from the file's folder, wherever the program is run.
     beside = path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111
-    if isinstance(option.type, click.Path) or (
-        option.key in ("source", "model") and os.path.isfile(beside)
-    ):  # noqa: PTH113
+    names_file = option.key in ("source", "model") and os.path.isfile(beside)  # noqa: PTH113
+    if isinstance(option.type, click.Path) or names_file:
         text = str(beside)
     try:
         checked = option.type.convert(text, None, None)

@@ -8,6 +8,7 @@ from functools import partial
 from prompt_toolkit import Application
 from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import ConditionalContainer, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.output import create_output
@@ -80,7 +81,7 @@ class Terminal:
         prompt = self._live.teacher.prompt
         return f"{prompt.question} [{prompt.default}]: " if prompt else ""
 
-    def _summary(self) -> list[tuple[str, str]]:
+    def _summary(self) -> StyleAndTextTuples:
         status = self._live.status
         classes = "  ".join(f"{n} {known.label}" for n, known in enumerate(status.classes[:9], 1))
         keys = (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..gallery.gallery import Gallery
+from ..gallery.looks import view_spread
 from ..gallery.records import NewSnap
 from ..images import Floats, shrunk
 from ..model.cards import YUNET
@@ -15,25 +16,27 @@ from ..scene.faces import faces_in
 # Enrolled snaps score higher against any class than new sightings do, so it takes this many
 # thresholds to say that two classes of things look alike.
 _ALIKE = 1.7
-# A snap is odd when its nearest classmate is this many times further, in squared distance, than
-# the others' nearest are.
-_ODD = 1.9
+# A snap of a thing is odd when its nearest classmate is this many times further, in squared
+# distance, than the others' nearest are, and than its own altered views lie apart.
+_ODD, _OF_VIEWS = 1.9, 1.5
+# Two snaps of one face are nearly always more similar than this.
+_ODD_FACE = 0.25
 
 
-def odd_snaps(names: Sequence[str], new: Sequence[Floats], known: Sequence[Floats]) -> list[str]:
-    """Warnings about those new vectors that are far from all the others of their class."""
-    vectors = np.array([*new, *known], np.float32)
-    if len(vectors) < 3:
+def odd_snaps(names: Sequence[str], views: Floats, faces: bool) -> list[str]:
+    """Warnings about those snaps, the first of a class's (K, V, D), that are far from the rest."""
+    if len(views) < (2 if faces else 3):
         return []
-    distances = 2 - 2 * vectors @ vectors.T
+    means = views.mean(1, dtype=np.float32)
+    lengths = (means**2).sum(1)
+    distances = lengths + lengths[:, None] - 2 * means @ means.T
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(1)
-    # Near-copies, such as the frames of a burst, say nothing of how far apart views may be.
-    usual = max(float(np.median(nearest)), 0.14)
+    limit = max(_ODD * float(np.median(nearest)), _OF_VIEWS * view_spread(views))
     return [
         f"{name} does not look like the other snaps of its class. Check that it belongs there."
         for name, distance in zip(names, nearest, strict=False)
-        if distance > _ODD * usual
+        if distance > (2 - 2 * _ODD_FACE if faces else limit)
     ]
 
 

@@ -67,7 +67,8 @@ class Enroller:
         sight = self._memory.sight()
         described = self._describe(words, sight)
         total, done = sum(map(len, listed.values())), 0
-        results, means = [], {}
+        results = []
+        means: dict[int, tuple[str, Floats, bool]] = {}
         for index, (label, sources) in enumerate(listed.items()):
             made = self._embed(sight, label, sources, (done, total))
             done += len(sources)
@@ -89,7 +90,7 @@ class Enroller:
             results.append(Enrolment(stored, (*added,), True, (*made.skipped,), (*made.warnings,)))
             if added:
                 cut_out = made.snaps[0].picture.mask is not None
-                mean = np.mean([snap.views[int(cut_out)] for snap in made.snaps], 0, np.float32)
+                mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
                 means[index] = class_id, mean, cut_out
         self._progress("Enrolling", total, total)
         gallery = self._memory.refresh().gallery
@@ -142,15 +143,16 @@ class Enroller:
                 f"'{label}'. Ten varied ones are plenty."
             )
             return made
-        for count, found in enumerate(gather(sight, sources, known)):
+        for count, found in enumerate(gather(sight, sources, [views[0] for views in known])):
             self._progress("Enrolling", steps[0] + min(count, len(sources) - 1), steps[1])
             if isinstance(found, str):
                 made.skipped.append(found)
             else:
                 names.append(found[0])
                 made.snaps.append(new_snap(sight, found[1]))
-        made.warnings += odd_snaps(names, [snap.views[0] for snap in made.snaps], known)
-        if not isinstance(sight, FaceSight):
+        faces = isinstance(sight, FaceSight)
+        made.warnings += odd_snaps(names, np.array([*(s.views for s in made.snaps), *known]), faces)
+        if not faces:
             made.warnings += self._person_check.warnings(made.snaps)
         return made
 
@@ -158,7 +160,7 @@ class Enroller:
         with self._store.reading() as db:
             found = label and self._store.find(label)
             snap_ids = self._store.snap_ids(found.id) if found else []
-            return [views_of(db, snap)[0].astype(np.float32) for snap in snap_ids]
+            return [views_of(db, snap) for snap in snap_ids]
 
 
 def _listed(sources: Sources) -> list[Source]:

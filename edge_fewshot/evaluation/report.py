@@ -29,8 +29,8 @@ class Accuracy:
     @classmethod
     def of(cls, shares: list[float]) -> "Accuracy":
         error = np.std(shares, ddof=1) / len(shares) ** 0.5 if len(shares) > 1 else 0
-        values = (np.mean(shares), 1.96 * error, *np.percentile(shares, (2.5, 97.5)))
-        return cls(*(round(float(value), 4) for value in values))
+        values = np.r_[np.mean(shares), 1.96 * error, np.percentile(shares, (2.5, 97.5))]
+        return cls(*values.round(4).tolist())
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def fit_gallery(
 ) -> Fit:
     """The arguments are those of `fit_thresholds`."""
     if isinstance(strangers, KnownStrangers):
-        return Fit(Metric.plain(strangers.width), known_thresholds(strangers, len(prototypes)))
+        return Fit(Metric.plain(strangers.width), known_thresholds(strangers, prototypes))
     if not sample:
         return Fit(Metric.plain(strangers.width), Thresholds(0.8, 0.8, 0.8))
     metric = fit_metric(
@@ -78,8 +78,15 @@ class Gallery:
     ) -> None:
         self.classes, self.listed = classes, listed
         self.fit = fit
-        self._directions = fit.metric.directions(prototypes)
+        self._directions, lengths = fit.metric.directions(prototypes)
         self._owners, self._starts = np.unique(owners, return_index=True)
+        self._clear = np.ones(len(classes), np.float32)
+        if len(lengths) and fit.thresholds.clear:
+            # A class far from the centre scores higher, and so do its look-alikes.
+            own = np.minimum.reduceat(lengths, self._starts)
+            self._clear[self._owners] = fit.thresholds.clear * np.clip(
+                own / np.median(own), 0.8, 1.2
+            )
         self._words = words
         self._index = {known.id: index for index, known in enumerate(classes)}
 
@@ -87,13 +94,20 @@ class Gallery:
         return self._index.get(class_id)
 
     def scores(self, vectors: Floats, cut_out: bool = False) -> Floats:
-        """(..., C) for vectors (..., D): the cosine to each class's best prototype, in thresholds."""
+        """(..., C) for vectors (..., D): each class's best cosine, in thresholds."""
         scores = np.zeros((*vectors.shape[:-1], len(self.classes)), np.float32)
         if len(self._owners):
             cosines = self.fit.metric.normalised(vectors) @ self._directions.T
             best = np.maximum.reduceat(cosines, self._starts, -1)
             scores[..., self._owners] = best / self.threshold(cut_out)
         return self._words.mixed_with(scores, vectors) if self._words else scores
+
+    def clear_scores(self, vectors: Floats, cut_out: bool) -> Floats:
+        """(C,) for looks (L, D) at one subject: scores that only a clear match takes to 1."""
+        if self.fit.thresholds.clear is None:
+            mean: Floats = self.scores(vectors, cut_out).mean(0)
+            return mean
+        return self.scores(vectors.mean(0), cut_out) / self._clear
 
     def threshold(self, cut_out: bool) -> float:
         return self.fit.thresholds.cut_out if cut_out else self.fit.thresholds.whole

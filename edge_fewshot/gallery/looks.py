@@ -18,10 +18,15 @@ def prototype_of(look: Floats) -> Floats:
     return prototype
 
 
+def view_spread(views: Floats) -> float:
+    """The mean squared distance of altered views (K, V, D) from their snap."""
+    return float(views.var(1, dtype=np.float32).sum(-1).mean())
+
+
 def find_looks(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:
     """Group snaps (K, V, D) by average linkage. Those marked `alone` join no group."""
     means = views.mean(1)
-    limit = _APART * ((views - means[:, None]) ** 2).sum(-1).mean() if split else np.inf
+    limit = _APART * view_spread(views) if split else np.inf
     lengths = (means**2).sum(1)
     distances = lengths[:, None] + lengths - 2 * means @ means.T
     apart = np.flatnonzero(alone)

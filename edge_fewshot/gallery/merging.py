@@ -133,7 +133,8 @@ def _merge_classes(
     for name in leader:
         names.setdefault(lead(name), []).append(name)
 
-    homes, updates = {}, []
+    homes: dict[str, str] = {}
+    updates = []
     if len(names) > MOST_CLASSES:
         raise InputError(f"A store holds {MOST_CLASSES:,} classes, and the two have more.")
     for group, known in latest().items():

@@ -37,23 +37,30 @@ class Metric:
         """Ordinary cosine."""
         return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
 
-    def directions(self, vectors: Floats) -> Floats:
-        """Rows (N, D) that give a cosine when multiplied by `normalised` vectors."""
-        directions = np.empty(vectors.shape, np.float32)
+    def directions(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """Rows (N, D) that give a cosine when multiplied by `normalised` vectors, and the
+        vectors' distances (N,) from the centre.
+        """
+        directions, lengths = (
+            np.empty(vectors.shape, np.float32),
+            np.empty(len(vectors), np.float32),
+        )
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             centred = vectors[rows] - self.centre
             turned = centred @ self.precision
-            directions[rows] = turned / _lengths(centred, turned)
-        return directions
+            lengths[rows] = _lengths(centred, turned)[:, 0]
+            directions[rows] = turned / lengths[rows, None]
+        return directions, lengths
 
     def normalised(self, vectors: Floats) -> Floats:
         centred = vectors - self.centre
-        return centred / _lengths(centred, centred @ self.precision)
+        scaled: Floats = centred / _lengths(centred, centred @ self.precision)
+        return scaled
 
     def cosines(self, first: Floats, second: Floats) -> Floats:
         """(N, M)"""
-        cosines: Floats = self.normalised(first) @ self.directions(second).T
+        cosines: Floats = self.normalised(first) @ self.directions(second)[0].T
         return cosines
 
 

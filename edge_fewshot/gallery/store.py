@@ -24,7 +24,7 @@ MOST_SNAPS = 1_000
 
 
 def check_expiry(when: datetime | None) -> None:
-    if when and when.timestamp() <= time.time():
+    if when.timestamp() if when else time.time() >= None:
         raise InputError(f"{when:%Y-%m-%d %H:%M} has passed. Give a later time, or a span like 8h.")
 
 

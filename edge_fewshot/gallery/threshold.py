@@ -29,7 +29,11 @@ _CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.15, 1.3
 # sightings will be, so the threshold is this share of what the weakest left-out snaps score.
 _OF_WEAK_MATCH, _WEAK = 0.8, 0.15
 
-_PROBE_CLASSES, _PROBE_SNAPS, _RIVALS = 40, 3, 8
+# A clear match is about what one look at the true class usually scores. Averaging looks cancels
+# noise, so a true match gets there as it shows more sides, and a look-alike seldom does.
+_OF_USUAL_MATCH, _CLEAR_BETWEEN = 0.95, (1.3, 1.8)
+
+_PROBE_CLASSES, _PROBES, _RIVALS = 40, 120, 8
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,24 @@ class Thresholds:
     """For a picture with its background."""
     cut_out: float
     """For a subject on plain grey, which scores higher."""
+    clear: float | None = None
+    """How many thresholds make a clear match, for the mean vector of a visit's looks. None where
+    the threshold is already safe at first sight."""
 
 
 def _deviations(rate: float, prototypes: int) -> float:
     return NormalDist().inv_cdf(1 - rate / max(1, prototypes))
 
 
-def known_thresholds(strangers: KnownStrangers, prototypes: int) -> Thresholds:
-    level = strangers.mean + strangers.deviation * _deviations(STRANGER_FACES_NAMED, prototypes)
+def known_thresholds(strangers: KnownStrangers, prototypes: Floats) -> Thresholds:
+    # The mean of several snaps is shorter than one, and that much nearer to everyone in cosine.
+    length = (
+        float(np.linalg.norm(prototypes.astype(np.float32), axis=1).mean())
+        if len(prototypes)
+        else 1
+    )
+    spread = strangers.deviation * _deviations(STRANGER_FACES_NAMED, len(prototypes))
+    level = strangers.mean / length + spread
     return Thresholds(level, level, level)
 
 
@@ -61,7 +75,7 @@ def fit_thresholds(
     """`sample` has, by class number, the views (K, V, D) of the looks that the metric was fitted
     to. `prototypes` (P, D) are all the gallery's, and `owners` (P,) their class numbers.
     """
-    directions = metric.directions(prototypes)
+    directions = metric.directions(prototypes)[0]
     spread = float((metric.normalised(strangers) @ directions.T).std(0).mean())
     allowance = _REAL_OVER_DRAWN + _WHILE_FEW / len(prototypes)
     floor = allowance * spread * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
@@ -71,7 +85,7 @@ def fit_thresholds(
         held_out.snap_to_look(look, index)
         for looks in probed.values()
         if len(look := max(looks, key=len)) > 1
-        for index in range(min(len(look), _PROBE_SNAPS))
+        for index in range(min(len(look), _PROBES // len(probed)))
     ]
     false = _false_scores(metric, held_out, probed, prototypes, directions, owners)
 
@@ -79,13 +93,21 @@ def fit_thresholds(
         return np.quantile(false, share, axis=0) if false else np.zeros(2)
 
     if true:
-        most = np.maximum(_CLEAR_OF_LOOKALIKES * refusing(_REFUSED_AT_MOST), _CLEAR_OF_FLOOR * floor)
+        most = np.maximum(
+            _CLEAR_OF_LOOKALIKES * refusing(_REFUSED_AT_MOST), _CLEAR_OF_FLOOR * floor
+        )
         # A few classes may happen to be easy ones.
         share = _OF_WEAK_MATCH * len(sample) / (len(sample) + 1)
-        levels = np.clip(share * np.quantile(true, _WEAK, axis=0), refusing(_REFUSED_AT_LEAST), most)
+        levels = np.clip(
+            share * np.quantile(true, _WEAK, axis=0), refusing(_REFUSED_AT_LEAST), most
+        )
     else:
         levels = refusing(_REFUSED_WITH_ONE_SNAP)
-    return Thresholds(floor, *np.maximum(levels, floor).tolist())
+    whole, cut_out = np.maximum(levels, floor).tolist()
+    usual = float(np.median(true, axis=0)[1]) / cut_out if true else 0
+    return Thresholds(
+        floor, whole, cut_out, float(np.clip(_OF_USUAL_MATCH * usual, *_CLEAR_BETWEEN))
+    )
 
 
 def _false_scores(
@@ -100,7 +122,7 @@ def _false_scores(
     if owners.min() == owners.max():
         return []
     scores = []
-    probes = [np.concatenate(looks)[:_PROBE_SNAPS, :2] for looks in probed.values()]
+    probes = [np.concatenate(looks)[: _PROBES // len(probed), :2] for looks in probed.values()]
     nearness = metric.normalised(np.array([prototype_of(p) for p in probes])) @ directions.T
     for (owner, looks), snaps, near in zip(probed.items(), probes, nearness, strict=True):
         others = np.flatnonzero(owners != owner)

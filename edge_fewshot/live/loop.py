@@ -34,10 +34,10 @@ class Live:
         self.recognizer, self.camera = recognizer, camera
         self.on_event: list[Callable[[Event], None]] = []
         self.on_step: list[Callable[[Frame | NoFrame], None]] = []
-        """Both are called by the loop, and must not wait for anything."""
+        self.on_frame: list[Callable[[Frame], None]] = []
+        """All three are called by the loop, and must not wait for anything."""
         self.teacher = Teacher(recognizer, self._defer, self._enrolled, lifetime)
         self.watcher = Watcher(recognizer.memory.knowledge, recognizer.strictness, region)
-        self.frames = 0
         self.stepped_at = time.monotonic()
         self.stopped = threading.Event()
         self._worker = ThreadPoolExecutor(1, "store")
@@ -55,7 +55,7 @@ class Live:
         return Status(self._subjects, listed, teacher.prompt, message, teacher.busy, self._problem)
 
     def press(self, key: str) -> None:
-        """One of the keys that every interface shares. Others, and all during a prompt, do nothing."""
+        """One of the keys that all interfaces share. During a prompt they do nothing."""
         key, teacher = key.lower(), self.teacher
         if teacher.prompt:
             return
@@ -103,7 +103,7 @@ class Live:
             self._defer(self._refresh)
         events = self.watcher.step(frame)
         if isinstance(frame, Frame):
-            self.frames, self._problem = self.frames + 1, None
+            self._problem = None
             self.teacher.observe(self.watcher, frame)
         elif frame.problem or not self.camera:
             self._problem = frame.problem
@@ -118,12 +118,16 @@ class Live:
                 t.verdict.similarity,
                 t is marked,
                 t.latest,
+                t.looked_at,
             )
             for t in tracks
         ]
         self._emit(events)
         for listener in self.on_step:
             listener(frame)
+        if isinstance(frame, Frame):
+            for viewer in self.on_frame:
+                viewer(frame)
 
     def _emit(self, events: list[Event]) -> None:
         for event in events:

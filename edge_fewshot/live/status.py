@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..gallery.records import ClassInfo
 from ..images import Box
+from ..scene.subject import Subject
 from ..scene.track import Look
 
 KEYS = {
@@ -27,6 +28,8 @@ class InView:
     marked: bool
     """Whether the keys act on this one."""
     look: Look | None
+    sighting: Subject | None
+    """The latest look, and what was looked at."""
 
     @property
     def caption(self) -> str:

@@ -49,8 +49,7 @@ class Teacher:
     ) -> None:
         self.message = ""
         self._recognizer, self._defer, self._enrolled = recognizer, defer, enrolled
-        self.lifetime = lifetime
-        """When each class that is created here expires."""
+        self._lifetime = lifetime
         self._lock = threading.RLock()
         self._request: _Request | None = None
         self._saving = 0
@@ -184,17 +183,24 @@ class Teacher:
     def _save(self, request: _Request) -> str:
         label = request.label or ""
         if request.lesson:
-            expires = None if self._recognizer.store.find(label) else from_now(self.lifetime)
+            expires = self.expiry_for(label)
             done = self._recognizer.enrol(label, request.lesson.pictures, expires=expires)
             count = len(done.snap_ids)
             said = f"Enrolled '{done.label}' with {count} new snap{'s' * (count != 1)}."
         else:
             assert request.mistaken
             right = None if label_key(label) == NONE_OF_MINE else label
+            expires = self.expiry_for(label) if right else None
             done = self._recognizer.correct(request.mistaken, right)
+            if expires:
+                self._recognizer.expire(label, expires)
             said = f"Corrected to '{done.label or NONE_OF_MINE}'."
         self.remember(done)
         return " ".join((said, *done.warnings))
+
+    def expiry_for(self, label: str) -> datetime | None:
+        """A class that is created now gets the lifetime. One that exists keeps its own."""
+        return None if self._recognizer.store.find(label) else from_now(self._lifetime)
 
     def _undo(self) -> str:
         if not self._undoable:

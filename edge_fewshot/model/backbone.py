@@ -54,7 +54,8 @@ class Backbone:
         self.metadata = Metadata.from_json(described, str(path))
         self.identity = f"{self.metadata.identity}.{VIEWS_VERSION}"
         width = len(self._self_test())
-        self.strangers = DrawnStrangers(unpack(self.metadata.strangers).reshape(-1, width))
+        drawn = unpack(self.metadata.strangers).reshape(-1, width)
+        self.strangers = DrawnStrangers(drawn, self.metadata.apart)
 
     def embed(self, pixels: Pixels) -> Floats:
         """The unit vector (D,) of a square picture of any size."""

@@ -94,6 +94,7 @@ def build(
             licence=card.licence,
             size=size,
             colour=colour,
+            apart=card.recipe.apart,
             views=card.recipe.views,
             precision=chosen.precision,
             cpu=cpu,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..images import Floats, Picture, Pixels
+from ..images import Floats, Picture, Pixels, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,6 +12,14 @@ class DrawnStrangers:
 
     vectors: Floats
     """(R, D)"""
+    apart: float
+    """Below this likeness, two pictures show different subjects."""
+
+    def likeness(self, first: Floats, second: Floats) -> Floats:
+        """(N, M): cosines from the centre of all pictures, whatever is enrolled."""
+        centre = self.vectors.mean(0)
+        cosines: Floats = unit(first - centre) @ unit(second - centre).T
+        return cosines
 
     @property
     def width(self) -> int:
@@ -26,6 +34,11 @@ class KnownStrangers:
     deviation: float
     width: int
     """The length of its vectors."""
+    apart: float
+
+    def likeness(self, first: Floats, second: Floats) -> Floats:
+        cosines: Floats = first @ second.T
+        return cosines
 
 
 Strangers = DrawnStrangers | KnownStrangers

@@ -21,6 +21,8 @@ MARGIN = 24
 
 class FaceDetector:
     def __init__(self, path: Path) -> None:
+        # It warns of its own defaults, if it was imported before this package.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         try:
             # From bytes, because OpenCV cannot open every path on Windows.
             weights, none = np.fromfile(path, np.uint8), np.zeros(0, np.uint8)
@@ -48,8 +50,8 @@ def sface_path() -> Path:
 
 class FaceEmbedder:
     identity = f"{SFACE.sha256[:16]}.1"
-    # The upper tail of SFace's cosine between different people, as a normal curve.
-    strangers = KnownStrangers(mean=0.09, deviation=0.097, width=128)
+    # SFace's cosine between two people follows a normal curve closely, far into its tail.
+    strangers = KnownStrangers(mean=0.085, deviation=0.086, width=128, apart=0.2)
 
     def __init__(self, progress: Progress) -> None:
         path = built("faces", FACES, SFACE, sface_path(), progress)

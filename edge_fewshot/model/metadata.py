@@ -25,6 +25,7 @@ class Metadata:
     size: int
     colour: float
     views: int
+    apart: float
     precision: Precision
     cpu: Cpu
     parity: float

@@ -63,7 +63,9 @@ def altered_views(picture: Picture, side: int, count: int) -> Iterator[Pixels]:
             # learns that the grey around a subject at the camera means nothing.
             mask = _oval(side)
         cluttered = mask is not None and view.backdrop == "drawn"
-        yield Picture(pixels, mask).on(_clutter((seed + index) % _BACKDROPS, side) if cluttered else None)
+        yield Picture(pixels, mask).on(
+            _clutter((seed + index) % _BACKDROPS, side) if cluttered else None
+        )
 
 
 def _placed(pixels: Pixels, view: _View, side: int, border: int) -> Pixels:

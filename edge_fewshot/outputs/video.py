@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cv2
 
-from ..camera import Frame, NoFrame
+from ..camera import Frame
 from ..errors import InputError
 from ..images import resized
 from ..live.drawing import annotated
@@ -26,14 +26,14 @@ class VideoFile:
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
         self._due_s = 0.0
-        live.on_step.append(self._write)
+        live.on_frame.append(self._write)
 
     def close(self) -> None:
         if self._writer:
             self._writer.release()
 
-    def _write(self, frame: Frame | NoFrame) -> None:
-        if isinstance(frame, NoFrame) or frame.time_s < self._due_s - 0.5 / _FPS:
+    def _write(self, frame: Frame) -> None:
+        if frame.time_s < self._due_s - 0.5 / _FPS:
             return
         if self._writer is None:
             self._size = (frame.pixels.shape[1], frame.pixels.shape[0])

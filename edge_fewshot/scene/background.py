@@ -5,14 +5,14 @@ import numpy as np
 
 from ..images import Floats, Pixels
 from . import change
-from .change import disc
+from .masks import SQUARE, both, disc, without
 from .shapes import blobs, has_blob, rim_of
 
 # Where nothing is in the way, the scene follows the picture with this time constant.
 _FOLLOW_S = 1.5
 # Changes that were put down to light or motion may yet be a subject, and are followed slowly.
 _SLOWER = 6
-# A thing has a sharp outline against the scene along this share of its rim. A patch of light has not.
+# A thing has a sharp outline along this share of its rim. A patch of light has not.
 _OUTLINED, _SHARP_RATIO = 0.4, 0.12
 # What was taken away leaves a patch whose outline is in the scene, and much less in the frame.
 _GHOST, _GHOST_S = 0.62, 1.0
@@ -25,9 +25,9 @@ class Background:
     """Works on small float32 pictures. Masks are uint8, 255 where true."""
 
     def __init__(self, frame: Floats) -> None:
-        self.free = np.full(frame.shape[:2], 255, np.uint8)
+        self.free: Pixels = np.full(frame.shape[:2], 255, np.uint8)
         """Where the last frame showed no subject."""
-        self._doubtful = np.zeros_like(self.free)
+        self._doubtful: Pixels = np.zeros_like(self.free)
         self._ghosts: list[tuple[Pixels, float]] = []
         self._displacement = change.Displacement()
         self._set(frame.copy())
@@ -52,13 +52,16 @@ class Background:
             self._measure(self._expected)
         changed = change.differing(frame, self._expected, self.allowed)
         if self._behind is not None:
-            uncovered = changed & ~change.differing(
-                frame, change.exposed(self._behind, self._gains), self.allowed
+            uncovered = without(
+                changed,
+                change.differing(frame, change.exposed(self._behind, self._gains), self.allowed),
             )
-            changed &= ~cv2.dilate(cv2.erode(uncovered, disc(2)), disc(3))
+            changed = without(changed, cv2.dilate(cv2.erode(uncovered, disc(2)), disc(3)))
         return changed
 
-    def new_things(self, frame: Floats, changed: Pixels, time_s: float) -> tuple[list[Pixels], Pixels]:
+    def new_things(
+        self, frame: Floats, changed: Pixels, time_s: float
+    ) -> tuple[list[Pixels], Pixels]:
         """After `compare`: a mask of each new thing, and one of all that has really changed."""
         self.free, self._doubtful = np.full_like(changed, 255), cv2.dilate(changed, disc(2))
         ghosts, self._ghosts = self._ghosts, []
@@ -67,10 +70,12 @@ class Background:
         ratio = change.log_ratio(frame, self._expected)
         ratio_edges = change.edges(ratio)
         faint = change.differing(frame, self._expected, _FAINT * self.allowed)
-        changed = changed & ~change.lit(ratio, ratio_edges)
+        changed = without(changed, change.lit(ratio, ratio_edges))
         if has_blob(changed):
-            changed &= ~self._displacement.explained(frame, self._expected, self.allowed)
-        things, sharp = [], cv2.dilate(ratio_edges, change.SQUARE) > _SHARP_RATIO
+            changed = without(
+                changed, self._displacement.explained(frame, self._expected, self.allowed)
+            )
+        things, sharp = [], cv2.dilate(ratio_edges, SQUARE) > _SHARP_RATIO
         now, before = change.edges(frame), change.edges(self._expected)
         for blob in blobs(changed, faint):
             rim = rim_of(blob) > 0
@@ -85,7 +90,7 @@ class Background:
                 self._ghosts.append((first, since_s))
             else:
                 things.append(blob)
-            self.free &= ~cv2.dilate(blob, _AROUND)
+            self.free = without(self.free, cv2.dilate(blob, _AROUND))
         return things, changed
 
     @property
@@ -98,8 +103,10 @@ class Background:
         # A pixel that is burnt out in both says nothing of how bright the scene is there.
         seen = cv2.max(frame, self._expected_whole * (cv2.min(frame, self._expected) > 250))
         rate, unexposed = min(0.5, elapsed_s / _FOLLOW_S), self._unexposed(seen)
-        cv2.accumulateWeighted(unexposed, self._scene, rate, self.free & ~self._doubtful)
-        cv2.accumulateWeighted(unexposed, self._scene, rate / _SLOWER, self.free & self._doubtful)
+        cv2.accumulateWeighted(unexposed, self._scene, rate, without(self.free, self._doubtful))
+        cv2.accumulateWeighted(
+            unexposed, self._scene, rate / _SLOWER, both(self.free, self._doubtful)
+        )
         self._unmeasured_s += elapsed_s
 
     def absorb(self, frame: Floats, blob: Pixels) -> None:
@@ -121,12 +128,12 @@ class Background:
                 scene, move, size, frame.copy(), borderMode=cv2.BORDER_TRANSPARENT
             )
         self._set(change.relit(scene, frame, self.free))
-        left = self.compare(frame) & self.free
+        left = both(self.compare(frame), self.free)
         if change.upset(left, self.edges, self.free):
             return False
         # Light never fits exactly. Thin remains are taken in at once, and thick ones looked at.
         unclear = cv2.dilate(cv2.erode(left, disc(3)), disc(7))
-        cv2.copyTo(self._unexposed(frame), self.free & ~unclear, self._scene)
+        cv2.copyTo(self._unexposed(frame), without(self.free, unclear), self._scene)
         return True
 
     def _unexposed(self, frame: Floats) -> Floats:
@@ -134,4 +141,4 @@ class Background:
 
 
 def _same(first: Pixels, second: Pixels) -> bool:
-    return cv2.countNonZero(first ^ second) < 0.12 * cv2.countNonZero(first)
+    return cv2.countNonZero(cv2.absdiff(first, second)) < 0.12 * cv2.countNonZero(first)

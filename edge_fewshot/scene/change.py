@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..images import Floats, Pixels, grey
+from .masks import SQUARE, as_mask
 
 # A pixel has changed when it differs by this many levels, more in bright parts and along edges,
 # where a tremor of the camera shows.
@@ -13,12 +14,6 @@ _DARK = 20.0
 # Light and shadow change a pixel's three colours alike, and its neighbours with it.
 _SAME_HUE, _SMOOTH = 0.09, 0.17
 _DEEPEST_SHADOW, _BRIGHTEST_GLOW = -0.8, 0.25
-
-SQUARE = np.ones((3, 3), np.uint8)
-
-
-def disc(radius: int) -> Pixels:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
 
 
 def strongest(picture: Floats) -> Floats:
@@ -71,10 +66,6 @@ def lit(ratio: Floats, ratio_edges: Floats) -> Pixels:
     return as_mask(like_light & (low > _DEEPEST_SHADOW) & (high < _BRIGHTEST_GLOW))
 
 
-def as_mask(condition: Pixels) -> Pixels:
-    return condition.view(np.uint8) * np.uint8(255)
-
-
 class Displacement:
     """Finds what was already in the scene and has only shifted, as a seated person does."""
 
@@ -88,7 +79,7 @@ class Displacement:
         flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
         flow[..., 0] += np.arange(width, dtype=np.float32)
         flow[..., 1] += np.arange(height, dtype=np.float32)[:, None]
-        moved = cv2.remap(expected, flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        moved = cv2.remap(expected, flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         unexplained = differing(frame, moved, cv2.max(allowed, tolerance(moved)))
         # Single pixels match by chance, so a whole neighbourhood must.
         return as_mask(cv2.blur(unexplained, (7, 7)) < 70)

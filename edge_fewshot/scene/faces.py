@@ -56,7 +56,7 @@ class FaceSight:
 
 def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
     longest = max(pixels.shape[:2])
-    rows = []
+    rows: list[Floats] = []
     for size in _PHOTO_SIZES:
         found = _detect(detector, pixels, size)
         # A size that shows a face larger places it better, up to what the detector can take.
@@ -79,7 +79,9 @@ def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
 def _in_tight_crop(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
     """The detector misses a face that fills its picture, as one on a badge does."""
     rim = max(pixels.shape[:2]) // 3
-    rows = _detect(detector, cv2.copyMakeBorder(pixels, *[rim] * 4, cv2.BORDER_CONSTANT), 160)
+    rows = _detect(
+        detector, cv2.copyMakeBorder(pixels, rim, rim, rim, rim, cv2.BORDER_CONSTANT), 160
+    )
     rows[:, :2] -= rim
     rows[:, 4:14] -= rim
     return [_face(pixels, row) for row in rows]
@@ -148,9 +150,7 @@ class FaceFinder:
     def find(self, pixels: Pixels, time_s: float) -> list[Subject]:
         glimpse, waited_s = grey(resized(pixels, 80, 60)), time_s - self._searched_s
         if self._searched is not None and waited_s < _STILL_S:
-            stirred = cv2.countNonZero(
-                cv2.compare(cv2.absdiff(glimpse, self._searched), 12, cv2.CMP_GT)
-            )
+            stirred = np.count_nonzero(cv2.absdiff(glimpse, self._searched) > 12)
             if stirred < 4 or (self._calm and waited_s < _CALM_S):
                 return self._faces
         longest = max(pixels.shape[:2])

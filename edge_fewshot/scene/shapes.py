@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..images import Floats, Pixels
-from .change import SQUARE, as_mask, disc
+from .masks import SQUARE, as_mask, both, disc, either, without
 
 SMALLEST = 0.006
 """Of the picture's area: about 43 × 43 pixels in 640 × 480."""
@@ -41,27 +41,27 @@ def blobs(changed: Pixels, faint: Pixels | None = None) -> list[Pixels]:
     # Thin parts count only next to thick ones: a handle does, and a shadow's edge does not.
     cores = _cores(changed)
     near = cv2.dilate(cores, disc(_NEAR))
-    changed, bridges = changed & near, near
+    changed, bridges = both(changed, near), near
     if faint is not None:
         faint = _cores(faint)
-        bridges = near | (cv2.dilate(faint, disc(2)) & cv2.dilate(cores, _BRIDGE))
+        bridges = either(near, both(cv2.dilate(faint, disc(2)), cv2.dilate(cores, _BRIDGE)))
     count, numbers = cv2.connectedComponents(bridges)
     areas = np.bincount(numbers[changed > 0], minlength=count)
     found = []
     for number in np.argsort(-areas):
         if areas[number] < 0.8 * SMALLEST * changed.size:
             break
-        blob = changed & as_mask(numbers == number)
+        blob = both(changed, as_mask(numbers == number))
         if faint is not None:
             hull = cv2.convexHull(cv2.findNonZero(blob))
-            blob |= faint & cv2.fillConvexPoly(np.zeros_like(blob), hull, 255)
+            blob |= both(faint, cv2.fillConvexPoly(np.zeros_like(blob), hull, 255))
         found.append(filled(cv2.morphologyEx(blob, cv2.MORPH_CLOSE, disc(2))))
     return found
 
 
 def rim_of(blob: Pixels) -> Pixels:
     """Its outermost pixels, apart from those at the picture's edge."""
-    return blob & ~cv2.erode(blob, SQUARE)
+    return without(blob, cv2.erode(blob, SQUARE))
 
 
 def without_arm(blob: Pixels, frame: Floats) -> Pixels | None:
@@ -77,24 +77,28 @@ def without_arm(blob: Pixels, frame: Floats) -> Pixels | None:
         return blob  # too stout for a limb: it merely stands at the edge
 
     colours = cv2.cvtColor(cv2.convertScaleAbs(frame), cv2.COLOR_BGR2YCrCb)
-    skin = cv2.inRange(colours, *_SKIN) & blob
+    skin = both(cv2.inRange(colours, *_SKIN), blob)
     # What is clearly thicker than the arm is what it holds, whatever its colour.
     thick = as_mask(depth > 1.2 * half_width + 1)
     if thick.any():
         body = cv2.distanceTransform(~thick, cv2.DIST_L2, 3) < 1.2 * half_width + 2
-        arm = _touching(blob & ~as_mask(body), edge)
-        held = blob & ~arm
-        if (arm & skin).any():
-            fingers = _touching(arm | (blob & _coloured_like(colours, arm & skin)), edge)
-            bare = cv2.morphologyEx(held & ~fingers, cv2.MORPH_OPEN, SQUARE)
+        arm = _touching(without(blob, as_mask(body)), edge)
+        held = without(blob, arm)
+        if both(arm, skin).any():
+            fingers = _touching(
+                either(arm, both(blob, _coloured_like(colours, both(arm, skin)))), edge
+            )
+            bare = cv2.morphologyEx(without(held, fingers), cv2.MORPH_OPEN, SQUARE)
             if cv2.countNonZero(bare) > 0.45 * cv2.countNonZero(held):
                 held = bare
         return _largest(held)
-    sleeve = _coloured_like(colours, blob & as_mask(reach < 5))
-    arm = _touching(cv2.morphologyEx(skin | (blob & sleeve), cv2.MORPH_CLOSE, disc(2)), edge)
-    if cv2.countNonZero(arm & skin) < 0.1 * cv2.countNonZero(arm) or not arm.any():
+    sleeve = _coloured_like(colours, both(blob, as_mask(reach < 5)))
+    arm = _touching(
+        cv2.morphologyEx(either(skin, both(blob, sleeve)), cv2.MORPH_CLOSE, disc(2)), edge
+    )
+    if cv2.countNonZero(both(arm, skin)) < 0.1 * cv2.countNonZero(arm) or not arm.any():
         return blob
-    return _largest(cv2.morphologyEx(blob & ~arm, cv2.MORPH_OPEN, disc(2)))
+    return _largest(cv2.morphologyEx(without(blob, arm), cv2.MORPH_OPEN, disc(2)))
 
 
 def _largest(mask: Pixels) -> Pixels | None:
@@ -103,7 +107,7 @@ def _largest(mask: Pixels) -> Pixels | None:
 
 def _touching(mask: Pixels, seeds: Pixels) -> Pixels:
     numbers = cv2.connectedComponents(mask)[1]
-    return as_mask(np.isin(numbers, np.unique(numbers[(seeds & mask) > 0])))
+    return as_mask(np.isin(numbers, np.unique(numbers[both(seeds, mask) > 0])))
 
 
 def _coloured_like(colours: Pixels, sample: Pixels) -> Pixels:

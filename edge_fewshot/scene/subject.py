@@ -55,7 +55,7 @@ class Subject:
 
 def difference(first: Floats, second: Floats) -> float:
     """Between two thumbnails, as a share of their contrast."""
-    return cv2.norm(first, second) / (first.size**0.5 * (float(first.std()) + 8))
+    return float(cv2.norm(first, second) / (first.size**0.5 * (first.std() + 8)))
 
 
 def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:

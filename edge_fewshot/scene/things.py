@@ -11,6 +11,7 @@ from ..model.backbone import Backbone
 from ..photos import Photo
 from . import change
 from .background import Background
+from .masks import both
 from .shapes import standing_out, without_arm
 from .subject import Subject, middle_of, outlined
 
@@ -129,7 +130,7 @@ class ThingFinder:
         self._things = [thing for thing in held if thing is not None]
 
         def remains(guess: Pixels) -> bool:
-            return cv2.countNonZero(changed & guess) < _GUESS_GONE * cv2.countNonZero(guess)
+            return cv2.countNonZero(both(changed, guess)) < _GUESS_GONE * cv2.countNonZero(guess)
 
         self._guesses = list(filter(remains, self._guesses))
         if self._middle is not None and not remains(self._middle):

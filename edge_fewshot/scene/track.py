@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..gallery.gallery import Gallery, Verdict
 from ..images import Floats
-from ..model.embedder import Embedder
+from ..model.embedder import Embedder, Strangers
 from .events import Event, EventKind
 from .subject import Subject, difference
 
@@ -18,14 +19,14 @@ _SETTLED_SPEED, _SETTLED_GROWTH, _UNSETTLED_S = 1.0, 1.3, 0.5
 _CHANGED, _BETWEEN_LOOKS_S = 0.22, 0.2
 _LOOKS_KEPT = 10
 
-# At first only a clear match is named, since a name cannot be taken back. The bar sinks from
-# this many steps of strictness to none while more of the subject is seen.
-_HASTE, _HASTE_S = 5.0, 1.5
+# A name cannot be taken back, so at first only a clear match gets one. After this long, a match
+# that would do for a photo is enough.
+_CLEAR_ONLY_S = 2.5
 _UNKNOWN_AFTER_S, _UNSEEN_AFTER_S = 0.5, 1.5
 
-# Looks at something else: how far they score below the visit's name, and below its earlier looks,
-# in thresholds; and how long they must last if they are of nothing known, as a passing hand is.
-_NOT_THE_NAME, _NOT_THE_SAME, _STRANGE_FOR_S = 0.6, 0.9, 0.7
+# Looks at something else score below this, in thresholds, for the visit's name. If they are of
+# nothing known, as a passing hand is, they must last this long.
+_NOT_THE_NAME, _STRANGE_FOR_S = 0.7, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,8 @@ class Look:
 
 
 class Track:
-    def __init__(self, subject: Subject, time_s: float) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, time_s: float, embedder: Embedder) -> None:
+        self.subject, self._embedder = subject, embedder
         self.number: int | None = None
         """Given on arrival."""
         self.verdict = Verdict(None, False, 0.0)
@@ -47,8 +48,9 @@ class Track:
         self.started_s = self.seen_s = self.placed_s = self._settled_s = time_s
         self._place = subject.box
         self._first_look_s = math.inf
-        self._likeness: dict[object, float] = {}
-        self._scored: tuple[Gallery | None, dict[Look, Floats]] = (None, {})
+        self._gallery: Gallery | None = None
+        self._scores: dict[Look, Floats] = {}
+        self._weighed: dict[int, _Evidence] = {}
 
     @property
     def latest(self) -> Look | None:
@@ -69,7 +71,7 @@ class Track:
             self._place, self.placed_s = box, time_s
         self.subject, self.seen_s = subject, time_s
 
-    def look(self, embedder: Embedder, time_s: float) -> None:
+    def look(self, time_s: float) -> None:
         """Embed the subject, if that can tell something new."""
         subject = self.subject
         since_s = time_s - (self.looks[-1].time_s if self.looks else self.started_s)
@@ -83,37 +85,45 @@ class Track:
         ):
             return
         picture = subject.picture
-        self.looks.append(Look(time_s, embedder.embed(picture.on()), picture.mask is not None))
+        self.looks.append(
+            Look(time_s, self._embedder.embed(picture.on()), picture.mask is not None)
+        )
         self.looked_at, self._first_look_s = subject, min(self._first_look_s, time_s)
         del self.looks[:-_LOOKS_KEPT]
-        self._likeness.clear()
+        self._weighed = {}
 
-    def _scores(self, gallery: Gallery, looks: list[Look]) -> Floats:
-        """(L, C)"""
-        known = self._scored[1] if self._scored[0] is gallery else {}
-        scored = {
-            look: known[look] if look in known else gallery.scores(look.vector, look.cut_out)
-            for look in self.looks
-        }
-        self._scored = gallery, scored
-        return np.array([scored[look] for look in looks])
+    def _evidence(self, gallery: Gallery, start: int = 0) -> "_Evidence":
+        """What the looks from `start` on say. It is worked out once for each new look."""
+        if gallery is not self._gallery:
+            self._gallery, self._scores, self._weighed = gallery, {}, {}
+        if start not in self._weighed:
+            self._scores = {
+                look: self._scores[look]
+                if look in self._scores
+                else gallery.scores(look.vector, look.cut_out)
+                for look in self.looks
+            }
+            self._weighed[start] = _Evidence(
+                gallery, self.looks[:start], self.looks[start:], self._scores
+            )
+        return self._weighed[start]
 
-    def weigh(self, gallery: Gallery, strictness: float, time_s: float, last: bool = False) -> bool:
+    def weigh(self, gallery: Gallery, strictness: float, time_s: float) -> bool:
         """Update the verdict from all the looks, and say whether there is one to report."""
         if not self.looks:
             return time_s - self.started_s >= _UNSEEN_AFTER_S
-        relearnt = self._scored[0] not in (None, gallery)
-        pooled = self._scores(gallery, self.looks).mean(0)
-        verdict = gallery.judge(pooled, strictness)
-        waited_s = math.inf if last or relearnt else time_s - self._first_look_s
-        haste = _HASTE * max(0, 1 - waited_s / _HASTE_S)
-        if verdict.named and verdict.label != self.verdict.label:
-            if gallery.judge(pooled, strictness + haste).named:
-                self.verdict = verdict
-            return self.verdict.named
-        # A name stays through looks that are merely poor, but not through a change of gallery.
-        if relearnt or verdict.label == self.verdict.label:
+        relearnt = self._gallery not in (None, gallery)
+        evidence, waited_s = self._evidence(gallery), time_s - self._first_look_s
+        verdict = gallery.judge(evidence.each.mean(0), strictness)
+        if verdict.named and verdict.label == self.verdict.label:
             self.verdict = verdict
+        elif (clear := gallery.judge(evidence.clear, strictness)).named:
+            self.verdict = max(clear, verdict, key=lambda v: (v.label == clear.label, v.similarity))
+        elif verdict.named and (relearnt or (waited_s >= _CLEAR_ONLY_S and not self.verdict.named)):
+            self.verdict = verdict
+        # A name stays through looks that are merely poor, but not through a change of gallery.
+        elif relearnt or not self.verdict.named:
+            self.verdict = clear if verdict.named else verdict
         return self.verdict.named or waited_s >= _UNKNOWN_AFTER_S
 
     def successor(self, gallery: Gallery, strictness: float, time_s: float) -> "Track | None":
@@ -124,26 +134,53 @@ class Track:
             if lasted_s >= 1.5 * _BETWEEN_LOOKS_S and self._differ(
                 gallery, strictness, start, lasted_s
             ):
-                track = Track(self.subject, later[0].time_s)
+                track = Track(self.subject, later[0].time_s, self._embedder)
                 track.looks, track.looked_at, track.seen_s = later, self.looked_at, self.seen_s
                 track._first_look_s = later[0].time_s
                 return track
         return None
 
     def _differ(self, gallery: Gallery, strictness: float, start: int, lasted_s: float) -> bool:
-        earlier, later = self.looks[:start], self.looks[start:]
-        scores = self._scores(gallery, later)
-        other = gallery.judge(scores.min(0), strictness + _HASTE)
-        if not other.named and lasted_s < _STRANGE_FOR_S:
+        later = self._evidence(gallery, start)
+        weakest = later.each.min(0)
+        other = (
+            gallery.judge(weakest, strictness).named
+            and gallery.judge(later.clear, strictness).named
+        )
+        if not other and lasted_s < _STRANGE_FOR_S:
             return False
         own = self.verdict.nearest if self.verdict.named else None
         if own and (index := gallery.index_of(own.id)) is not None:
-            level = scores.min(0).max() if other.named else 1
-            if scores[:, index].max() > _NOT_THE_NAME * level:
+            if later.each[:, index].max() > _NOT_THE_NAME * (weakest.max() if other else 1):
                 return False
-            if other.named:
+            if other:
                 return True
-        if (key := (id(gallery), start)) not in self._likeness:
-            vectors = (np.array([look.vector for look in looks]) for looks in (earlier, later))
-            self._likeness[key] = float(gallery.fit.metric.cosines(*vectors).max())
-        return self._likeness[key] < _NOT_THE_SAME * gallery.fit.thresholds.floor
+        return later.unlike_earlier(self._embedder.strangers)
+
+
+@dataclass(eq=False)
+class _Evidence:
+    gallery: Gallery
+    earlier: list[Look]
+    looks: list[Look]
+    scores: dict[Look, Floats]
+    _likeness: float | None = None
+
+    @cached_property
+    def each(self) -> Floats:
+        """(L, C)"""
+        return np.array([self.scores[look] for look in self.looks])
+
+    @cached_property
+    def clear(self) -> Floats:
+        """(C,)"""
+        vectors = np.array([look.vector for look in self.looks])
+        return self.gallery.clear_scores(vectors, self.looks[-1].cut_out)
+
+    def unlike_earlier(self, strangers: Strangers) -> bool:
+        if self._likeness is None:
+            parts = (
+                np.array([look.vector for look in part]) for part in (self.earlier, self.looks)
+            )
+            self._likeness = float(strangers.likeness(*parts).max())
+        return self._likeness < strangers.apart

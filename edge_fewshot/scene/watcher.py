@@ -98,7 +98,11 @@ class Watcher:
             if gap < 1 and subject in subjects and track.seen_s < time_s:
                 track.follow(subject, time_s)
                 subjects.remove(subject)
-        self._tracks += [Track(subject, time_s) for subject in subjects if not subject.faint]
+        self._tracks += [
+            Track(subject, time_s, self._sight.embedder)
+            for subject in subjects
+            if not subject.faint
+        ]
 
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
         time_s, events, strictness = self._time_s, [], self._strictness
@@ -107,7 +111,7 @@ class Watcher:
             if not gallery.classes or any(t.subject.box.within(box).area for t in self.tracks):
                 return []
             strictness += _GUESS_STRICTER
-        track.look(self._sight.embedder, time_s)
+        track.look(time_s)
         if (
             track.number
             and not self.hold
@@ -137,7 +141,7 @@ class Watcher:
         # A visit that was too short for a verdict still counts, unless it was a mere flicker.
         lasted = track.seen_s - track.started_s >= 0.3
         if not track.number and track.looks and lasted and not track.subject.guessed:
-            track.weigh(self._knowledge().gallery, self._strictness, time_s, last=True)
+            track.weigh(self._knowledge().gallery, self._strictness, time_s)
             events.append(self._arrive(track, time_s))
         return [*events, track.event("left", time_s)] if track.number else []
 

@@ -1,1 +1,8 @@
 """The console in the browser, and the HTTP API."""
+
+from ..errors import needs_extra
+
+with needs_extra("web", "--web"):
+    from .server import Console
+
+__all__ = ["Console"]

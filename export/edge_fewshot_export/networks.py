@@ -41,7 +41,9 @@ class Pooled(torch.nn.Module):
             return output
         if output.ndim == 4:
             cells, focus = output.permute(0, 2, 3, 1).flatten(0, 2), self._focus(output.shape[-1])
-            return (focus @ (cells * cells)).sqrt() if self.recipe.pooling == "rms" else focus @ cells
+            return (
+                (focus @ (cells * cells)).sqrt() if self.recipe.pooling == "rms" else focus @ cells
+            )
         side = math.isqrt(output.shape[1])
         return _unit(output[:, 0]) + _unit(self._focus(side) @ output[0, -side * side :])
 

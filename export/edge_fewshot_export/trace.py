@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 import onnx
 import onnxscript.optimizer
@@ -30,7 +31,8 @@ def trace(module: torch.nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     model: onnx.ModelProto = program.model_proto
     # The exporter's notes hold the workstation's paths, and are most of the graph's size.
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")

@@ -1,0 +1,63 @@
+"""The routes, put together, and how errors become answers."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, Response
+from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
+
+from ..errors import EdgeFewshotError, InputError, NotFoundError
+from ..live.loop import Live
+from . import camera_routes, gallery_routes, map_routes, monitoring, review
+from .guard import Guard
+
+_STATIC = Path(__file__).with_name("static")
+
+
+def create_app(live: Live, token: str) -> FastAPI:
+    # The generated documentation pages load scripts from the internet.
+    app = FastAPI(
+        title="edge-fewshot", version=version("edge-fewshot"), docs_url=None, redoc_url=None
+    )
+    for module in (monitoring, gallery_routes, camera_routes, review, map_routes):
+        module.add_routes(app, live)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    for kind in (EdgeFewshotError, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, token=token)
+
+    described = app.openapi
+
+    def with_token() -> dict[str, object]:
+        schema = described()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+        return schema
+
+    app.openapi = with_token  # type: ignore[method-assign]
+    return app
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()[:5])
+        return _refusal("; ".join(faults), 422)
+    if isinstance(error, ClientDisconnect):
+        return _refusal("The upload was cut short.", 400)
+    status = (
+        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
+    )
+    return _refusal(str(error), status)
+
+
+def _refusal(detail: str, status: int) -> Response:
+    # It may quote half a character that the client sent.
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

@@ -1,0 +1,163 @@
+"""Recent visits that got no name, or only just, for a person to sort out. In memory only."""
+
+import threading
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, Field
+
+from ..camera import Frame
+from ..errors import NotFoundError
+from ..gallery.database import new_id
+from ..gallery.records import NONE_OF_MINE, StoredPicture
+from ..images import shrunk, to_jpeg
+from ..live.loop import Live
+from ..live.status import InView
+from ..scene.events import Event
+from ..scene.track import Look
+from ..times import iso
+
+MOST_KEPT, KEPT_S = 100, 3600
+_UNSURE = 0.58
+# Visits are grouped when their likeness is this far on the way from `apart` to 1.
+_TOGETHER = 0.45
+_SNAPS_FROM_A_GROUP = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Item:
+    id: str
+    at: datetime
+    kept_at: float
+    picture: StoredPicture
+    look: Look
+    identity: str
+    named: str | None
+    """The id of the class whose name it got."""
+
+
+class Chosen(BaseModel):
+    visits: list[str] = Field(min_length=1, max_length=MOST_KEPT)
+
+
+class Naming(Chosen):
+    label: str | None = Field(description='null for "none of mine".')
+
+
+class Review:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._lock = threading.Lock()
+        self._items: list[_Item] = []
+        self._seen: dict[int, InView] = {}
+        self._pruned_at = 0.0
+        live.on_frame.append(self._note)
+        live.on_event.append(self._keep)
+
+    def _note(self, _: Frame) -> None:
+        self._seen |= {s.track: s for s in self._live.status.subjects if s.track and s.sighting}
+        if time.monotonic() - self._pruned_at > 1:
+            self.items()
+
+    def _keep(self, event: Event) -> None:
+        seen = self._seen.pop(event.track or 0, None) if event.kind == "left" else None
+        if not (seen and seen.sighting and seen.look) or (seen.label and seen.similarity > _UNSURE):
+            return
+        sight, gallery = self._live.recognizer.memory.knowledge()
+        named = next((known.id for known in gallery.listed if known.label == seen.label), None)
+        picture, identity = StoredPicture.of(seen.sighting.picture), sight.embedder.identity
+        with self._lock:
+            item = _Item(new_id(), event.at, time.monotonic(), picture, seen.look, identity, named)
+            self._items = [item, *self._items][:MOST_KEPT]
+
+    def items(self) -> list[_Item]:
+        """Newest first. Those of a forgotten class go with it."""
+        sight, gallery = self._live.recognizer.memory.knowledge()
+        with self._lock:
+            self._pruned_at = now = time.monotonic()
+            self._items = [
+                item
+                for item in self._items
+                if now - item.kept_at < KEPT_S
+                and item.identity == sight.embedder.identity
+                and not (item.named and gallery.index_of(item.named) is None)
+            ]
+            return self._items
+
+    def find(self, ids: list[str]) -> list[_Item]:
+        if found := [item for item in self.items() if item.id in ids]:
+            return found
+        raise NotFoundError("Those visits are no longer kept.")
+
+    def drop(self, ids: list[str]) -> None:
+        with self._lock:
+            self._items = [item for item in self._items if item.id not in ids]
+
+    def groups(self) -> list[dict[str, Any]]:
+        sight, gallery = self._live.recognizer.memory.knowledge()
+        strangers, found = sight.embedder.strangers, []
+        # What has since been taught needs no review.
+        items = [item for item in self.items() if not self._settled(item)]
+        if not items:
+            return []
+        vectors = np.array([item.look.vector for item in items])
+        together = strangers.likeness(vectors, vectors) > strangers.apart + _TOGETHER * (
+            1 - strangers.apart
+        )
+        left = list(range(len(items)))
+        while left:
+            group = [index for index in left if index == left[0] or together[left[0], index]]
+            left = [index for index in left if index not in group]
+            verdict = gallery.judge(
+                gallery.scores(vectors[group], items[group[0]].look.cut_out).mean(0)
+            )
+            suggestion = (
+                verdict.nearest.label if verdict.nearest and verdict.similarity > 0.3 else None
+            )
+            visits = [{"id": items[index].id, "at": iso(items[index].at)} for index in group]
+            found.append({"visits": visits, "suggestion": suggestion})
+        return found
+
+    def _settled(self, item: _Item) -> bool:
+        gallery = self._live.recognizer.memory.knowledge().gallery
+        scores = gallery.scores(item.look.vector, item.look.cut_out)
+        verdict, none = gallery.judge(scores), gallery.index_of(NONE_OF_MINE)
+        if none is not None and scores[none] >= max(1.5, scores.max()):
+            return True
+        return verdict.named and verdict.similarity > 0.75
+
+
+def add_routes(app: FastAPI, live: Live) -> None:
+    review, recognizer = Review(live), live.recognizer
+
+    @app.get("/api/review")
+    def groups() -> list[dict[str, Any]]:
+        """Recent unknown and unsure visits, with similar ones together."""
+        return review.groups()
+
+    @app.get("/api/review/{visit_id}", response_class=Response)
+    def picture(visit_id: str) -> Response:
+        """A thumbnail, as JPEG."""
+        pixels = review.find([visit_id])[0].picture.decode().on()
+        return Response(to_jpeg(shrunk(pixels, 192)), media_type="image/jpeg")
+
+    @app.post("/api/review/name", status_code=204)
+    def name(naming: Naming) -> None:
+        """Teach it what these visits showed."""
+        label, items = naming.label, review.find(naming.visits)[:_SNAPS_FROM_A_GROUP]
+        pictures = [item.picture.decode() for item in items]
+        if label is None or recognizer.store.find(label):
+            done = recognizer.correct(pictures, label)
+        else:
+            done = recognizer.enrol(label, pictures, expires=live.teacher.expiry_for(label))
+        live.teacher.remember(done)
+        review.drop(naming.visits)
+
+    @app.post("/api/review/dismiss", status_code=204)
+    def dismiss(chosen: Chosen) -> None:
+        """Drop these visits without teaching anything."""
+        review.drop(chosen.visits)

@@ -1,0 +1,115 @@
+// The live picture, the keys, and the recent visits.
+
+import { $, api, element, when } from "./common.js";
+
+let timer, numbered, sending = Promise.resolve(), unanswered = 0;
+
+export function open() {
+  close();
+  timer = setInterval(showVisits, 1500);
+  showVisits();
+}
+
+export function close() {
+  clearInterval(timer);
+  $("picture").removeAttribute("src");
+}
+
+export function update(status) {
+  const main = status.subjects.find((subject) => subject.marked);
+  const tone = main ? (main.label ? "good" : "warn") : "dim";
+  if (status.camera && !$("picture").hasAttribute("src")) $("picture").src = `api/picture?${Date.now()}`;
+  $("picture").hidden = !status.size;
+  $("no-picture").hidden = status.camera;
+  setText($("headline"), status.headline);
+  setText($("coaching"), status.message);
+  $("headline").className = $("similarity").className = tone;
+  $("similarity").style.width = `${100 * (main?.similarity ?? 0)}%`;
+  $("enrol").disabled = !status.camera;
+  showBoxes(status);
+  showNumbered(status.numbered);
+  // A status from before our own key press must not take the name field away again.
+  if (!unanswered) showPrompt(status.prompt);
+}
+
+// A screen reader says a live region again each time it is set.
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+function showBoxes({ subjects, size }) {
+  const [boxes, picture] = [$("boxes"), $("picture")];
+  boxes.style.cssText = `left:${picture.offsetLeft}px;top:0;width:${picture.width}px;height:${picture.height}px`;
+  while (boxes.children.length > subjects.length) boxes.lastChild.remove();
+  subjects.forEach((subject, index) => {
+    const box = boxes.children[index] ?? boxes.appendChild(element("div", {}, element("span")));
+    const [left, top, width, height] = subject.box.map((value, i) => `${(100 * value) / size[i % 2]}%`);
+    Object.assign(box.style, { left, top, width, height });
+    box.className = `box${subject.label ? " named" : ""}${subject.marked ? " marked" : ""}`;
+    box.firstChild.textContent = subject.caption;
+  });
+}
+
+function showNumbered(labels) {
+  if (JSON.stringify(labels) === numbered) return;
+  numbered = JSON.stringify(labels);
+  const buttons = labels.map((label, index) =>
+    element("button", { onclick: () => press(`${index + 1}`) }, element("kbd", {}, `${index + 1}`), ` ${label}`));
+  const none = element("p", { className: "dim" }, "Nothing yet. Show the camera something and press Enrol.");
+  $("numbered").replaceChildren(...(buttons.length ? buttons : [none]));
+}
+
+function showPrompt(prompt) {
+  const opening = prompt && $("prompt").hidden;
+  $("prompt").hidden = !prompt;
+  $("keys").hidden = Boolean(prompt);
+  if (!prompt) return;
+  $("question").textContent = prompt.question;
+  $("answer").placeholder = prompt.default;
+  if (opening) {
+    $("answer").value = "";
+    $("answer").focus();
+  }
+}
+
+async function showVisits() {
+  const visits = await api("GET", "visits", { query: { limit: 12 } }).catch(() => null);
+  if (!visits) return;
+  const lines = visits.map(({ label, arrived }) =>
+    element("li", { className: "line" },
+      element("span", { className: label ? "" : "warn" }, label ?? "unknown"),
+      element("time", { className: "dim small" }, when(arrived))));
+  $("visits").replaceChildren(...(lines.length ? lines : [element("li", { className: "dim" }, "None yet.")]));
+}
+
+// One at a time, so that a quickly typed name cannot overtake the key that asked for it.
+async function send(path, body) {
+  unanswered += 1;
+  const sent = sending.then(() => api("POST", path, { body }));
+  sending = sent.catch(() => {});
+  update(await sent.finally(() => (unanswered -= 1)));
+}
+
+function press(key) {
+  // At once, so that the very next key is already text.
+  if (" ew".includes(key)) showPrompt({ question: "Name", default: "" });
+  send("keys", { key });
+}
+
+for (const key of document.querySelectorAll("#keys button")) key.onclick = () => press(key.dataset.key);
+$("cancel").onclick = () => send("answer", { text: null });
+$("prompt").onsubmit = (event) => {
+  event.preventDefault();
+  send("answer", { text: $("answer").value });
+};
+
+addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  if ($("live-page").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (key === "escape") return send("answer", { text: null });
+  // Space on a button that has the keyboard's focus presses that button.
+  const taken = !$("prompt").hidden || (key === " " && event.target.matches("button:focus-visible"));
+  if (taken || !/^[ e1-9wub]$/.test(key)) return;
+  event.preventDefault();
+  press(key);
+});
