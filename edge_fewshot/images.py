@@ -123,7 +123,8 @@ def sharpness(pixels: Pixels, mask: Pixels | None = None) -> float:
     for across, down in ((1, 0), (0, 1)):
         slope = cv2.Sobel(levels, cv2.CV_32F, across, down)
         smooth = cv2.blur(slope, (1 + 6 * across, 1 + 6 * down))
-        ratios.append(1 - cv2.norm(smooth, mask=mask) / max(cv2.norm(slope, mask=mask), 1e-6))
+        detail, left = cv2.norm(slope, mask=mask), cv2.norm(smooth, mask=mask)
+        ratios.append((detail - left) / (detail + 1))
     return min(ratios)
 
 

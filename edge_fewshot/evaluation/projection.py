@@ -11,6 +11,8 @@ from .episodes import Episode
 _LAYOUT_STEPS = 120
 # A vector is drawn to each class by this power of its score, so that it lands by the best one.
 _PULL = 4
+# How far dots usually lie from their class, as a share of the room that each class has.
+_SCATTER = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Projection:
         self.anchors = _laid_out(np.maximum(1 - cosines, 0))
         """(C, 2), within the unit disc"""
         self._aside = np.random.default_rng(0).normal(size=(self._means.shape[1], 2))
+        vectors, owners = episode.vectors(episode.support)
+        usual = np.sqrt((((vectors - self._means[owners]) @ self._aside) ** 2).mean())
+        self._aside *= _SCATTER / len(self.anchors) ** 0.5 / max(usual, 1e-6)
 
     def place(self, vectors: Floats, cut_out: bool) -> Floats:
         """(N, 2)"""
@@ -41,7 +46,7 @@ class Projection:
         among = pull @ self.anchors / pull.sum(1, keepdims=True)
         # How a vector differs from its class, seen from one fixed side, keeps dots apart.
         aside = (vectors - self._means[scores.argmax(1)]) @ self._aside
-        placed: Floats = among + 0.45 * aside / len(self.anchors) ** 0.5
+        placed: Floats = among + aside
         return placed
 
     def support(self) -> list[Dot]:

@@ -24,7 +24,7 @@ MOST_SNAPS = 1_000
 
 
 def check_expiry(when: datetime | None) -> None:
-    if when.timestamp() if when else time.time() >= None:
+    if when and when.timestamp() <= time.time():
         raise InputError(f"{when:%Y-%m-%d %H:%M} has passed. Give a later time, or a span like 8h.")
 
 
@@ -166,7 +166,7 @@ class Store(Database):
 
     def set_expiry(self, class_id: str, when: datetime | None) -> None:
         check_expiry(when)
-        self.update(class_id, expires=when and when.timestamp())
+        self.update(class_id, expires=when.timestamp() if when else None)
 
     def update(self, class_id: str, **columns: str | float | None) -> None:
         assignments = "".join(f"{name}=:{name}, " for name in columns)

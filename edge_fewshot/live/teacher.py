@@ -47,7 +47,7 @@ class Teacher:
         enrolled: Callable[[str], None],
         lifetime: timedelta | datetime | None,
     ) -> None:
-        self.message = ""
+        self._said = "", 0.0
         self._recognizer, self._defer, self._enrolled = recognizer, defer, enrolled
         self._lifetime = lifetime
         self._lock = threading.RLock()
@@ -56,6 +56,17 @@ class Teacher:
         self._undoable: list[Enrolment] = []
         self._last_seen: tuple[Picture, float] | None = None
         self._middle_until = 0.0
+
+    @property
+    def message(self) -> str:
+        """Coaching, or the outcome of the last key for as long as it takes to read."""
+        text, at = self._said
+        fresh = time.monotonic() - at < 5 + len(text) / 10
+        return text if fresh or self._request or self._saving else ""
+
+    @message.setter
+    def message(self, text: str) -> None:
+        self._said = text, time.monotonic()
 
     @property
     def prompt(self) -> Prompt | None:

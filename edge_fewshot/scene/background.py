@@ -1,107 +1,139 @@
 """The empty scene as a fixed camera sees it, and what in a frame is new."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from ..images import Floats, Pixels
 from . import change
-from .masks import SQUARE, both, disc, without
-from .shapes import blobs, has_blob, rim_of
+from .masks import SQUARE, as_mask, both, disc, either, without
+from .shapes import blobs, completed, has_blob, without_arm
 
 # Where nothing is in the way, the scene follows the picture with this time constant.
 _FOLLOW_S = 1.5
-# Changes that were put down to light or motion may yet be a subject, and are followed slowly.
+# Changes that were put down to light may yet be a subject, and are followed more slowly.
 _SLOWER = 6
-# A thing has a sharp outline along this share of its rim. A patch of light has not.
-_OUTLINED, _SHARP_RATIO = 0.4, 0.12
-# What was taken away leaves a patch whose outline is in the scene, and much less in the frame.
-_GHOST, _GHOST_S = 0.62, 1.0
+# Where part of the scene has shifted about, as a seated person does, it may for this long again.
+_RESTLESS_S = 20.0
+# What was taken away leaves a patch that fits its surroundings this much better than before.
+_GHOST, _STILL_S = 0.85, 0.5
 # Within a thing's outline, this share of the usual difference is enough.
 _FAINT = 0.4
 _AROUND = np.ones((13, 13), np.uint8)
+_MOST_THINGS = 8
+
+
+class Thing(NamedTuple):
+    mask: Pixels
+    uncovered: bool
+    """It is probably no thing, but the place where one stood when the scene was learnt."""
+
+
+class _Ghost(NamedTuple):
+    patch: Pixels
+    frame: Floats
+    moved_s: float
 
 
 class Background:
-    """Works on small float32 pictures. Masks are uint8, 255 where true."""
+    """Works on small float32 pictures."""
 
     def __init__(self, frame: Floats) -> None:
         self.free: Pixels = np.full(frame.shape[:2], 255, np.uint8)
         """Where the last frame showed no subject."""
         self._doubtful: Pixels = np.zeros_like(self.free)
-        self._ghosts: list[tuple[Pixels, float]] = []
+        self._shifted_s = np.full(frame.shape[:2], -np.inf)
+        self._ghosts: list[_Ghost] = []
         self._displacement = change.Displacement()
         self._set(frame.copy())
 
     def _set(self, scene: Floats) -> None:
-        self._scene = scene
-        # What a pixel showed before something was absorbed there, and will show again.
+        self._scene = self.expected = scene
+        # What a pixel showed before furniture was put there, and will show again.
         self._behind: Floats | None = None
         self._gains = np.ones(3, np.float32)
-        self._measure(scene)
+        self._measure()
 
-    def _measure(self, expected: Floats) -> None:
-        self.allowed, self.edges = change.tolerance(expected), change.edges(expected)
+    def _measure(self) -> None:
+        self.allowed, self.edges = change.tolerance(self.expected), change.edges(self.expected)
         self._unmeasured_s = 0.0
+
+    @property
+    def haunted(self) -> bool:
+        """Whether a patch is being watched to see if it keeps still."""
+        return bool(self._ghosts)
 
     def compare(self, frame: Floats) -> Pixels:
         """Where the frame differs from the scene, once its exposure is allowed for."""
         self._gains = change.exposure(frame, self._scene, self.free)
-        self._expected_whole = cv2.transform(self._scene, np.diag(self._gains))
-        self._expected = change.clipped(self._expected_whole)
+        self._unclipped = cv2.transform(self._scene, np.diag(self._gains))
+        self.expected = change.clipped(self._unclipped)
         if self._unmeasured_s > 0.5:
-            self._measure(self._expected)
-        changed = change.differing(frame, self._expected, self.allowed)
+            self._measure()
+        changed = change.differing(frame, self.expected, self.allowed)
         if self._behind is not None:
-            uncovered = without(
-                changed,
-                change.differing(frame, change.exposed(self._behind, self._gains), self.allowed),
-            )
+            behind = change.exposed(self._behind, self._gains)
+            uncovered = without(changed, change.differing(frame, behind, self.allowed))
             changed = without(changed, cv2.dilate(cv2.erode(uncovered, disc(2)), disc(3)))
         return changed
 
     def new_things(
         self, frame: Floats, changed: Pixels, time_s: float
-    ) -> tuple[list[Pixels], Pixels]:
-        """After `compare`: a mask of each new thing, and one of all that has really changed."""
+    ) -> tuple[list[Thing], Pixels]:
+        """After `compare`: each new thing, and a mask of all that has really changed."""
         self.free, self._doubtful = np.full_like(changed, 255), cv2.dilate(changed, disc(2))
         ghosts, self._ghosts = self._ghosts, []
-        if not has_blob(changed):
-            return [], np.zeros_like(changed)
-        ratio = change.log_ratio(frame, self._expected)
-        ratio_edges = change.edges(ratio)
-        faint = change.differing(frame, self._expected, _FAINT * self.allowed)
-        changed = without(changed, change.lit(ratio, ratio_edges))
-        if has_blob(changed):
-            changed = without(
-                changed, self._displacement.explained(frame, self._expected, self.allowed)
-            )
-        things, sharp = [], cv2.dilate(ratio_edges, SQUARE) > _SHARP_RATIO
-        now, before = change.edges(frame), change.edges(self._expected)
-        for blob in blobs(changed, faint):
-            rim = rim_of(blob) > 0
-            if not rim.any() or sharp[rim].mean() < _OUTLINED:
-                continue
-            if now[rim].sum() < _GHOST * before[rim].sum():
-                # A plain thing against clutter can look like one too, but never keeps so still.
-                first, since_s = next((g for g in ghosts if _same(g[0], blob)), (blob, time_s))
-                if time_s - since_s >= _GHOST_S:
-                    self.absorb(frame, blob)
-                    continue
-                self._ghosts.append((first, since_s))
-            else:
-                things.append(blob)
-            self.free = without(self.free, cv2.dilate(blob, _AROUND))
+        if cv2.countNonZero(changed) < 0.01 * changed.size and not has_blob(changed):
+            return [], changed
+        changed = without(changed, change.lit(frame, self.expected, self.allowed))
+        shifted = self._shifted(frame, changed, time_s)
+        changed = without(changed, shifted)
+        faint = change.differing(frame, self.expected, _FAINT * self.allowed)
+        things = []
+        for blob in blobs(changed, without(faint, cv2.dilate(shifted, SQUARE)))[:_MOST_THINGS]:
+            held = without_arm(blob, frame)
+            thing = blob if held is None else completed(held, faint)
+            self.free = without(self.free, cv2.dilate(either(blob, thing), _AROUND))
+            uncovered = self._uncovered(frame, blob, ghosts, time_s)
+            if held is not None or uncovered:
+                things.append(Thing(completed(blob, faint) if uncovered else thing, uncovered))
+        # The scene keeps up with what shifts about in it, so that each next step is a small one.
+        if self._restless.any():
+            cv2.copyTo(self._unexposed(frame), both(self._restless, self.free), self._scene)
+            self._unmeasured_s = np.inf
         return things, changed
 
-    @property
-    def haunted(self) -> bool:
-        """Whether a patch is waiting to be taken into the scene."""
-        return bool(self._ghosts)
+    def _shifted(self, frame: Floats, changed: Pixels, time_s: float) -> Pixels:
+        """Where the change is only the scene itself moving."""
+        shifted = both(changed, self._displacement.explained(frame, self.expected, self.allowed))
+        if cv2.countNonZero(shifted) > 0.6 * cv2.countNonZero(changed):
+            self._shifted_s[cv2.dilate(shifted, _AROUND) > 0] = time_s
+        self._restless = as_mask(self._shifted_s > time_s - _RESTLESS_S)
+        if not self._restless.any():
+            return shifted
+        # A face that turns or talks is more than flow can follow, but keeps its colours.
+        alike = change.coloured_as_nearby(frame, self.expected, self.allowed)
+        return either(shifted, both(changed, both(self._restless, alike)))
+
+    def _uncovered(self, frame: Floats, patch: Pixels, ghosts: list[_Ghost], time_s: float) -> bool:
+        """Whether the patch looks like the place of something that was taken away."""
+        if change.misfit(frame, patch) >= _GHOST * change.misfit(self.expected, patch):
+            return False
+        # A pale thing before clutter can look so too, but a place never moves.
+        moved_s, earlier = -np.inf, next((g for g in ghosts if both(g.patch, patch).any()), None)
+        if earlier:
+            stirred = both(patch, change.differing(frame, earlier.frame, self.allowed))
+            moved = cv2.countNonZero(stirred) > 0.03 * cv2.countNonZero(patch)
+            moved_s = time_s if moved else earlier.moved_s
+            frame = frame if moved else earlier.frame
+        self._ghosts.append(_Ghost(patch, frame, moved_s))
+        return time_s - moved_s > _STILL_S
 
     def follow(self, frame: Floats, elapsed_s: float) -> None:
         """Drift towards the frame, except behind subjects."""
         # A pixel that is burnt out in both says nothing of how bright the scene is there.
-        seen = cv2.max(frame, self._expected_whole * (cv2.min(frame, self._expected) > 250))
+        seen = cv2.max(frame, self._unclipped * (cv2.min(frame, self.expected) > 250))
         rate, unexposed = min(0.5, elapsed_s / _FOLLOW_S), self._unexposed(seen)
         cv2.accumulateWeighted(unexposed, self._scene, rate, without(self.free, self._doubtful))
         cv2.accumulateWeighted(
@@ -109,24 +141,22 @@ class Background:
         )
         self._unmeasured_s += elapsed_s
 
-    def absorb(self, frame: Floats, blob: Pixels) -> None:
-        """Make what the frame shows there part of the scene."""
-        where = cv2.dilate(blob, disc(4))
-        if self._behind is None:
-            self._behind = self._scene.copy()
-        cv2.copyTo(self._scene, where, self._behind)
-        cv2.copyTo(self._unexposed(frame), where, self._scene)
+    def absorb(self, frame: Floats, patch: Pixels, furniture: bool) -> None:
+        """Make a patch part of the scene. What furniture hides is remembered."""
+        patch = cv2.dilate(patch, disc(4))
+        if furniture:
+            self._behind = self._scene.copy() if self._behind is None else self._behind
+            cv2.copyTo(self._scene, patch, self._behind)
+        cv2.copyTo(self._unexposed(frame), patch, self._scene)
         self._unmeasured_s = np.inf
 
     def recover(self, frame: Floats) -> bool:
         """After a bump or a change of light, carry the scene over to the frame, if it can be."""
-        scene = change.exposed(self._scene, self._gains)
+        scene = self.expected
         if (move := change.realigned(scene, frame)) is not None:
-            size = frame.shape[1::-1]
+            size, edge = frame.shape[1::-1], cv2.BORDER_TRANSPARENT
             self.free = cv2.warpAffine(self.free, move, size, borderValue=(255,))
-            scene = cv2.warpAffine(
-                scene, move, size, frame.copy(), borderMode=cv2.BORDER_TRANSPARENT
-            )
+            scene = cv2.warpAffine(scene, move, size, frame.copy(), borderMode=edge)
         self._set(change.relit(scene, frame, self.free))
         left = both(self.compare(frame), self.free)
         if change.upset(left, self.edges, self.free):
@@ -138,7 +168,3 @@ class Background:
 
     def _unexposed(self, frame: Floats) -> Floats:
         return cv2.transform(frame, np.diag(1 / self._gains))
-
-
-def _same(first: Pixels, second: Pixels) -> bool:
-    return cv2.countNonZero(cv2.absdiff(first, second)) < 0.12 * cv2.countNonZero(first)

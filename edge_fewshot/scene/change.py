@@ -4,16 +4,17 @@ import cv2
 import numpy as np
 
 from ..images import Floats, Pixels, grey
-from .masks import SQUARE, as_mask
+from .masks import SQUARE, as_mask, disc, without
 
 # A pixel has changed when it differs by this many levels, more in bright parts and along edges,
 # where a tremor of the camera shows.
 _NOISE, _OF_LEVEL, _OF_EDGE = 9.0, 0.04, 0.15
 # Added before taking ratios, which are all noise in the dark.
 _DARK = 20.0
-# Light and shadow change a pixel's three colours alike, and its neighbours with it.
-_SAME_HUE, _SMOOTH = 0.09, 0.17
-_DEEPEST_SHADOW, _BRIGHTEST_GLOW = -0.8, 0.25
+# Light and shadow change a pixel by about the same factor as its neighbours, within these bounds.
+_SMOOTH, _DEEPEST_SHADOW, _BRIGHTEST_GLOW = 0.34, 0.42, 1.3
+# Brightness, red against green, and blue against yellow.
+_OPPONENT = np.array([[0.33, 0.33, 0.33], [0, -1, 1], [1, -0.5, -0.5]], np.float32)
 
 
 def strongest(picture: Floats) -> Floats:
@@ -55,15 +56,28 @@ def differing(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:
     return cv2.compare(strongest(cv2.absdiff(frame, expected)), allowed, cv2.CMP_GT)
 
 
-def log_ratio(frame: Floats, expected: Floats) -> Floats:
-    return cv2.log((frame + _DARK) / (expected + _DARK))
+def lit(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:
+    """Where a soft shadow or glow explains the frame."""
+    gain = cv2.divide(cv2.blur(grey(frame), (5, 5)) + 1, cv2.blur(grey(expected), (5, 5)) + 1)
+    gain = np.clip(gain, _DEEPEST_SHADOW, _BRIGHTEST_GLOW)
+    return cv2.bitwise_not(differing(frame, expected * cv2.merge([gain] * 3), 0.8 * allowed))
 
 
-def lit(ratio: Floats, ratio_edges: Floats) -> Pixels:
-    """Where a soft shadow or glow explains the ratio of frame to scene."""
-    high, low = strongest(ratio), -strongest(-ratio)
-    like_light = (high - low < _SAME_HUE) & (ratio_edges < _SMOOTH)
-    return as_mask(like_light & (low > _DEEPEST_SHADOW) & (high < _BRIGHTEST_GLOW))
+def coloured_as_nearby(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:
+    """Where the frame's colour lies within the range of those that the scene has near there."""
+    near = np.ones((11, 11), np.uint8)
+    now, before = (cv2.transform(picture, _OPPONENT) for picture in (frame, expected))
+    beyond = cv2.max(now - cv2.dilate(before, near), cv2.erode(before, near) - now)
+    return cv2.compare(strongest(beyond), 0.5 * allowed, cv2.CMP_LT)
+
+
+def misfit(picture: Floats, patch: Pixels) -> float:
+    """How much the picture just inside a patch's outline differs from that just outside."""
+    outside = (patch == 0).astype(np.float32)
+    inner = without(patch, cv2.erode(patch, disc(2))) > 0
+    around = cv2.blur(picture * cv2.merge([outside] * 3), (7, 7))[inner]
+    share = cv2.blur(outside, (7, 7))[inner]
+    return float(np.abs(picture[inner] * share[:, None] - around).sum())
 
 
 class Displacement:
@@ -118,8 +132,8 @@ def realigned(scene: Floats, frame: Floats) -> Floats | None:
 
 def relit(scene: Floats, frame: Floats, free: Pixels) -> Floats:
     """The scene under the frame's light, which is taken to vary smoothly across the picture."""
-    ratio = log_ratio(frame, scene)
-    weight = ((free > 0) & (edges(ratio) < 2 * _SMOOTH)).astype(np.float32)[..., None]
+    ratio = cv2.log((frame + _DARK) / (scene + _DARK))
+    weight = ((free > 0) & (edges(ratio) < _SMOOTH)).astype(np.float32)[..., None]
 
     def spread(values: Floats) -> Floats:
         # The wide blur matters only behind subjects, where the narrow one has nothing to go on.

@@ -11,7 +11,7 @@ SMALLEST = 0.006
 
 # Pieces this near each other, in cells, are one thing that partly matches its background.
 _NEAR = 4
-_BRIDGE = np.ones((29, 29), np.uint8)
+_BRIDGE = np.ones((21, 21), np.uint8)
 # Cr and Cb of skin. Skin tones differ in brightness far more than in these.
 _SKIN = (np.array([30, 135, 85]), np.array([255, 175, 130]))
 
@@ -33,7 +33,7 @@ def has_blob(changed: Pixels) -> bool:
 def blobs(changed: Pixels, faint: Pixels | None = None) -> list[Pixels]:
     """One solid mask for each thing that is large enough, largest first.
 
-    `faint` marks slight changes, which join and fill the pieces of a thing that partly matches
+    `faint` marks slight changes, which join the pieces of a thing that partly matches
     its background, such as a white cup before a white wall.
     """
     if not has_blob(changed):
@@ -52,16 +52,14 @@ def blobs(changed: Pixels, faint: Pixels | None = None) -> list[Pixels]:
         if areas[number] < 0.8 * SMALLEST * changed.size:
             break
         blob = both(changed, as_mask(numbers == number))
-        if faint is not None:
-            hull = cv2.convexHull(cv2.findNonZero(blob))
-            blob |= both(faint, cv2.fillConvexPoly(np.zeros_like(blob), hull, 255))
         found.append(filled(cv2.morphologyEx(blob, cv2.MORPH_CLOSE, disc(2))))
     return found
 
 
-def rim_of(blob: Pixels) -> Pixels:
-    """Its outermost pixels, apart from those at the picture's edge."""
-    return without(blob, cv2.erode(blob, SQUARE))
+def completed(blob: Pixels, faint: Pixels) -> Pixels:
+    """The blob with the slight changes that lie between its parts."""
+    hull = cv2.fillConvexPoly(np.zeros_like(blob), cv2.convexHull(cv2.findNonZero(blob)), 255)
+    return filled(cv2.morphologyEx(either(blob, both(faint, hull)), cv2.MORPH_CLOSE, disc(2)))
 
 
 def without_arm(blob: Pixels, frame: Floats) -> Pixels | None:
@@ -91,18 +89,28 @@ def without_arm(blob: Pixels, frame: Floats) -> Pixels | None:
             bare = cv2.morphologyEx(without(held, fingers), cv2.MORPH_OPEN, SQUARE)
             if cv2.countNonZero(bare) > 0.45 * cv2.countNonZero(held):
                 held = bare
-        return _largest(held)
+        return _if_large(held)
+    # A pear or a carton can have a skin's colour, but seldom that of this very arm.
+    bare = both(skin, as_mask(reach < 0.55 * reach[blob > 0].max()))
+    if cv2.countNonZero(bare) > 20:
+        skin = both(blob, _coloured_like(colours, bare))
     sleeve = _coloured_like(colours, both(blob, as_mask(reach < 5)))
     arm = _touching(
         cv2.morphologyEx(either(skin, both(blob, sleeve)), cv2.MORPH_CLOSE, disc(2)), edge
     )
     if cv2.countNonZero(both(arm, skin)) < 0.1 * cv2.countNonZero(arm) or not arm.any():
         return blob
-    return _largest(cv2.morphologyEx(without(blob, arm), cv2.MORPH_OPEN, disc(2)))
+    return _if_large(cv2.morphologyEx(without(blob, arm), cv2.MORPH_OPEN, disc(2)))
 
 
-def _largest(mask: Pixels) -> Pixels | None:
-    return next(iter(blobs(mask)), None)
+def _if_large(mask: Pixels) -> Pixels | None:
+    """Without the crumbs that the removal of an arm leaves."""
+    mask = _cores(mask)
+    _, numbers, facts, _ = cv2.connectedComponentsWithStats(mask)
+    areas = facts[1:, cv2.CC_STAT_AREA]
+    if areas.sum() < 0.8 * SMALLEST * mask.size:
+        return None
+    return as_mask(np.isin(numbers, 1 + np.flatnonzero(areas > 0.15 * areas.max())))
 
 
 def _touching(mask: Pixels, seeds: Pixels) -> Pixels:
@@ -111,7 +119,7 @@ def _touching(mask: Pixels, seeds: Pixels) -> Pixels:
 
 
 def _coloured_like(colours: Pixels, sample: Pixels) -> Pixels:
-    usual, slack = np.median(colours[sample > 0], axis=0), np.array([45, 7, 7])
+    usual, slack = np.median(colours[sample > 0], axis=0), np.array([70, 8, 8])
     return cv2.inRange(colours, usual - slack, usual + slack)
 
 

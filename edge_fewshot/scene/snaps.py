@@ -1,10 +1,11 @@
 """Choosing snaps from a run of frames: the sharp ones, and no two alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
-from ..camera import Camera, Frame
+from ..camera import Frame, NoFrame
 from ..images import Picture, Pixels, resized, sharpness
 from .subject import Subject, difference, middle_of
 from .track import Track
@@ -13,7 +14,7 @@ from .watcher import Watcher
 MOST_SNAPS = 8
 _ALIKE = 0.3
 # Blurred is below this sharpness, or this far below that of the sharpest snap.
-_BLURRED, _OF_SHARPEST = 0.1, 0.6
+_BLURRED, _OF_SHARPEST = 0.16, 0.6
 
 Outcome = Literal["kept", "moving", "blurred", "repeated"]
 
@@ -64,10 +65,12 @@ def _sharpness(picture: Picture) -> float:
     return sharpness(resized(picture.pixels, 128), mask)
 
 
-def snaps_from_video(camera: Camera, watcher: Watcher, whole: bool) -> list[Picture]:
+def snaps_from_video(
+    frames: Iterable[Frame | NoFrame], watcher: Watcher, whole: bool
+) -> list[Picture]:
     """Snaps of the video's main subject. With `whole`, of its middle if no subject ever enters."""
     found, middle = SnapPicker(), SnapPicker()
-    for count, frame in enumerate(camera):
+    for count, frame in enumerate(frames):
         watcher.step(frame)
         main = next(iter(watcher.tracks), None)
         if main and watcher.fresh(main) and not main.subject.flaw:

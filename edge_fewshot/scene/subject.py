@@ -63,14 +63,16 @@ def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:
     return Subject(box, lambda _: Picture(pixels[box.slices]), guessed=guessed)
 
 
-def outlined(pixels: Pixels, mask: Pixels, guessed: bool = False) -> Subject:
-    """The subject that a mask marks. The mask may be smaller than the picture."""
+def outlined(
+    pixels: Pixels, mask: Pixels, guessed: bool = False, gains: Floats | None = None
+) -> Subject:
+    """The subject that a mask marks, which may be smaller than the picture. `gains` (3,) relight it."""
     scale = pixels.shape[1] / mask.shape[1]
     box = Box(*cv2.boundingRect(mask)).scaled(scale).within(bounds(pixels))
-    return Subject(box, partial(_cut_out, pixels, mask, box), guessed=guessed, outline=mask)
+    return Subject(box, partial(_cut_out, pixels, mask, box, gains), guessed=guessed, outline=mask)
 
 
-def _cut_out(pixels: Pixels, mask: Pixels, box: Box, largest: int) -> Picture:
+def _cut_out(pixels: Pixels, mask: Pixels, box: Box, gains: Floats | None, largest: int) -> Picture:
     span = _MARGIN * max(box.width, box.height)
     corner = np.array(box.centre) - span / 2
     side = max(16, min(largest, round(span)))
@@ -83,7 +85,11 @@ def _cut_out(pixels: Pixels, mask: Pixels, box: Box, largest: int) -> Picture:
         move = np.c_[zoom * np.eye(2), zoom * (0.5 - corner * scale) - 0.5]
         return resized(cv2.warpAffine(source, move, (size, size), borderMode=border), side)
 
-    return Picture(cropped(pixels, cv2.BORDER_REFLECT), cropped(mask, cv2.BORDER_CONSTANT))
+    crop = cropped(pixels, cv2.BORDER_REFLECT)
+    return Picture(
+        crop if gains is None else cv2.transform(crop, np.diag(gains)),
+        cropped(mask, cv2.BORDER_CONSTANT),
+    )
 
 
 class Finder(Protocol):

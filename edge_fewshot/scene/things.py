@@ -10,9 +10,9 @@ from ..images import Floats, Picture, Pixels, resized
 from ..model.backbone import Backbone
 from ..photos import Photo
 from . import change
-from .background import Background
+from .background import Background, Thing
 from .masks import both
-from .shapes import standing_out, without_arm
+from .shapes import standing_out
 from .subject import Subject, middle_of, outlined
 
 _CELLS = 160 * 120
@@ -22,7 +22,9 @@ _HAND_HELD_S, _PUT_DOWN_S = 0.9, 2.0
 _RESTED_S = 0.2
 # A guess at the first frame's subject is gone once this share of it has changed.
 _GUESS_GONE = 0.25
-_MOST_SUBJECTS = 8
+# Subjects are shown to the network as under the light that the scene has lately had, so that a
+# lamp or the camera's exposure does not change them. A scene darker than this is no such guide.
+_USUAL_LIGHT_S, _TOO_DARK = 600.0, 60
 
 
 class ThingSight:
@@ -50,10 +52,11 @@ class ThingFinder:
         self._hand_held = False
         self._shaking_s = self._resting_s = self._time_s = 0.0
         self._small = np.zeros((0, 0, 3), np.float32)
-        self._things: list[Pixels] = []
+        self._things: list[Thing] = []
         self._guesses: list[Pixels] = []
         self._middle: Pixels | None = None
         self._analysed: Floats | None = None
+        self._usual_light = self._light = np.ones(3)
 
     def relearn(self) -> None:
         self._background, self._hand_held, self._shaking_s = None, False, 0.0
@@ -61,7 +64,9 @@ class ThingFinder:
     def absorb(self, subject: Subject) -> bool:
         if subject.outline is None or self._background is None:
             return False
-        self._background.absorb(self._small, subject.outline)
+        if not any(subject.outline is thing.mask for thing in self._things):
+            return False  # a guess at the first frame, which is in the scene already
+        self._background.absorb(self._small, subject.outline, furniture=not subject.guessed)
         self._analysed = None
         return True
 
@@ -87,11 +92,15 @@ class ThingFinder:
         if self._stirred(background):
             self._analyse(background, changed)
         background.follow(small, elapsed_s)
+        self._light = np.array(cv2.mean(background.expected)[:3]) + 1
+        rate = 1 if self._usual_light.mean() < _TOO_DARK else elapsed_s / _USUAL_LIGHT_S
+        self._usual_light = self._usual_light + rate * (self._light - self._usual_light)
         return self._subjects(pixels)
 
     def _learn(self, pixels: Pixels) -> list[Subject]:
         self.relearn()
         self._background, self._things, self._analysed = Background(self._small), [], None
+        self._usual_light = self._light = np.ones(3)
         # Whatever is in view now becomes part of the scene, so it has to be guessed at.
         self._guesses = standing_out(self._small)[:3]
         height, width = self._small.shape[:2]
@@ -125,9 +134,7 @@ class ThingFinder:
 
     def _analyse(self, background: Background, changed: Pixels) -> None:
         self._analysed = self._small
-        things, changed = background.new_things(self._small, changed, self._time_s)
-        held = (without_arm(thing, self._small) for thing in things[:_MOST_SUBJECTS])
-        self._things = [thing for thing in held if thing is not None]
+        self._things, changed = background.new_things(self._small, changed, self._time_s)
 
         def remains(guess: Pixels) -> bool:
             return cv2.countNonZero(both(changed, guess)) < _GUESS_GONE * cv2.countNonZero(guess)
@@ -137,7 +144,8 @@ class ThingFinder:
             self._middle = None
 
     def _subjects(self, pixels: Pixels) -> list[Subject]:
-        found = [outlined(pixels, thing) for thing in self._things]
+        gains = np.clip(self._usual_light / self._light, 0.6, 2.5)
+        found = [outlined(pixels, thing.mask, thing.uncovered, gains) for thing in self._things]
         found += [outlined(pixels, guess, guessed=True) for guess in self._guesses]
         return found + ([] if self._middle is None else [middle_of(pixels, guessed=True)])
 

@@ -80,7 +80,7 @@ class Track:
             return
         if self.looked_at and (
             since_s < _BETWEEN_LOOKS_S
-            or subject.guessed
+            or (subject.guessed and not self.number)
             or difference(subject.thumbnail, self.looked_at.thumbnail) < _CHANGED
         ):
             return

@@ -18,6 +18,8 @@ from .track import Track
 _BETWEEN_FRAMES_S = 0.06
 # An unnamed thing that stays in place for this long is furniture.
 _FURNITURE_S = 30.0
+# What looks like the place of something taken away, and is not recognised, is that after this long.
+_UNCOVERED_S = 1.0
 # A guess at what was in view from the start must be this many steps of strictness clearer.
 _GUESS_STRICTER = 3
 
@@ -106,10 +108,11 @@ class Watcher:
 
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
         time_s, events, strictness = self._time_s, [], self._strictness
-        if track.subject.guessed and not track.number:
+        guessed = track.subject.guessed
+        if guessed and not track.number:
             box = track.subject.box
-            if not gallery.classes or any(t.subject.box.within(box).area for t in self.tracks):
-                return []
+            if not gallery.listed or any(t.subject.box.within(box).area for t in self.tracks):
+                return self._settle(track)
             strictness += _GUESS_STRICTER
         track.look(time_s)
         if (
@@ -126,10 +129,16 @@ class Watcher:
                 events.append(self._arrive(track, time_s))
         elif track.verdict.label not in (None, label):
             events.append(track.event("identified", time_s))
-        unmoved = time_s - track.placed_s > _FURNITURE_S and not track.subject.guessed
-        if unmoved and not (track.verdict.named or self.hold) and self.finder.absorb(track.subject):
-            events += self._end(track, time_s)
-        return events
+        return events + self._settle(track)
+
+    def _settle(self, track: Track) -> list[Event]:
+        """Let an unnamed subject that stays in place become part of the scene."""
+        guessed = track.subject.guessed and not track.number
+        unmoved = self._time_s - track.placed_s > (_UNCOVERED_S if guessed else _FURNITURE_S)
+        kept = track.verdict.named or (self.hold and not guessed)
+        if unmoved and not kept and self.finder.absorb(track.subject):
+            return self._end(track, self._time_s)
+        return []
 
     def _arrive(self, track: Track, time_s: float) -> Event:
         track.number = next(self._numbers)
@@ -152,7 +161,7 @@ def _gap(track: Track, subject: Subject) -> float:
     # A guess becomes a real subject when it is picked up, and a real one a guess when the scene
     # is learnt anew. Only a visit under way carries over.
     crossing = track.subject.guessed != subject.guessed
-    if crossing and not track.verdict.named:
+    if crossing and not track.number:
         return math.inf
     size = max(before.width, before.height, box.width, box.height, 1)
     distance = math.dist(before.centre, box.centre) / size

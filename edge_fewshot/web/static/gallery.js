@@ -25,7 +25,7 @@ async function load() {
 
 function card({ label, snap_ids: ids, expires, words }) {
   const facts = [counted(ids.length, "snap"), words && `“${words}”`, expires && `until ${when(expires)}`];
-  const actions = { Rename: rename, "Add photos": upload, Expiry: expire, Merge: merge, Delete: forget };
+  const actions = { Rename: rename, Add: upload, Expiry: expire, Merge: merge, Delete: forget };
   return element("article", { className: "card", ariaLabel: label },
     element("div", {}, element("h2", {}, label), element("p", { className: "dim small" }, facts.filter(Boolean).join(" · "))),
     snaps(ids, label),

@@ -1,0 +1,78 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from edge_fewshot import Recognizer
+from edge_fewshot.files import cache_folder
+from edge_fewshot.images import to_jpeg
+from support import PRODUCTS, product_photo
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DATA = os.environ.get("EDGE_FEWSHOT_TEST_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_folders(tmp_path_factory):
+    """The user's models are shared; their store, settings and display are not touched."""
+    home, cache = tmp_path_factory.mktemp("home"), cache_folder()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [n for n in os.environ if n.startswith("EDGE_FEWSHOT_") or n == "DISPLAY"]:
+            patch.delenv(name)
+        patch.setenv("EDGE_FEWSHOT_CACHE", str(cache))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        # Tests run side by side, and threads that wait for a busy core are very slow.
+        patch.setenv("EDGE_FEWSHOT_THREADS", "1")
+        patch.setattr("edge_fewshot.model.cpu._MOST_THREADS", 1)
+        if DATA:
+            patch.setenv("EDGE_FEWSHOT_MODELS", str(Path(DATA, "face_models").absolute()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA:
+        pytest.skip("set EDGE_FEWSHOT_TEST_DATA to the evaluation data; see docs/code.md")
+    return Path(DATA).absolute()
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Six photos of each of the demo's four products, one folder a product."""
+    root = tmp_path_factory.mktemp("photos")
+    for label in PRODUCTS:
+        (root / label).mkdir()
+        for number in range(6):
+            (root / label / f"{number}.jpg").write_bytes(to_jpeg(product_photo(label, number)))
+    return root
+
+
+@pytest.fixture(scope="session")
+def shop_template(tmp_path_factory, photos):
+    path = tmp_path_factory.mktemp("shop") / "shop.db"
+    with Recognizer.open(path) as recognizer:
+        recognizer.enrol_all({k: sorted((photos / k).iterdir())[:4] for k in PRODUCTS[:3]})
+    return path
+
+
+@pytest.fixture
+def shop(shop_template, tmp_path):
+    """A store with the first three products, from photos 0 to 3. The fourth is a stranger."""
+    return Path(shutil.copy(shop_template, tmp_path / "shop.db"))
+
+
+@pytest.fixture
+def recognizer(shop):
+    with Recognizer.open(shop) as opened:
+        yield opened

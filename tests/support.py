@@ -1,0 +1,160 @@
+"""What several test files use: the command, drawn photos, videos, and waiting."""
+
+import json
+import os
+import queue
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import pytest
+
+from edge_fewshot.camera import demo
+from edge_fewshot.gallery.records import NewSnap, StoredPicture
+from edge_fewshot.images import Picture
+
+PRODUCTS = list(demo.PRODUCTS)
+MUG, MILK, TEA, JUICE = PRODUCTS
+COMMAND = [sys.executable, "-m", "edge_fewshot"]
+
+
+def product_frame(label, shown_s):
+    return demo.demo_frame(
+        PRODUCTS.index(label) * (demo.EMPTY_S + demo.SHOWN_S) + demo.EMPTY_S + shown_s
+    )
+
+
+def product_photo(label, number):
+    return product_frame(label, 0.5 + 0.83 * number)[70:450, 140:520]
+
+
+def showing(label, seconds, empty_s=1.0):
+    """Frames of the empty counter, and then of one product that never leaves."""
+    yield from (demo.demo_frame(0) for _ in range(round(15 * empty_s)))
+    for step in range(round(15 * seconds)):
+        yield product_frame(label, 2.8 + 2.3 * np.sin(step / 30))
+
+
+def write_video(path, frames, fps=15):
+    writer = None
+    for frame in frames:
+        writer = writer or cv2.VideoWriter(
+            str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, frame.shape[1::-1]
+        )
+        writer.write(frame)
+    writer.release()
+    return path
+
+
+def made_up_snap(seed, width=16):
+    """For tests of the store alone, which does not care where vectors come from."""
+    rng = np.random.default_rng(seed)
+    picture = StoredPicture.of(Picture(rng.integers(0, 256, (48, 48, 3), np.uint8)))
+    return NewSnap(picture, rng.normal(size=(3, width)))
+
+
+def cli(*arguments, code=0, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def labels_in(store):
+    return [known["label"] for known in lines(cli("list", "--json", "--store", store))]
+
+
+def wait_for(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.03)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def program(name):
+    """A program's path. Without it the test is skipped, except in CI, which installs them all."""
+    found = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+@contextmanager
+def started(*command, **options):
+    quiet = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.DEVNULL,
+        "stderr": subprocess.DEVNULL,
+    }
+    with subprocess.Popen([*map(str, command)], **quiet | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+class Running:
+    """`edge-fewshot run --json` in the background."""
+
+    def __init__(self, *arguments, **options):
+        command = [*COMMAND, "run", "--json", *map(str, arguments)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process = subprocess.Popen(command, text=True, **pipes, **options)
+        self.events, self.notes, self._unread = [], [], queue.Queue()
+        self._readers = [threading.Thread(target=read) for read in (self._read, self._read_notes)]
+        for reader in self._readers:
+            reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.events.append(json.loads(line))
+            self._unread.put(self.events[-1])
+
+    def _read_notes(self):
+        for line in self.process.stderr:
+            self.notes.append(line)
+
+    def expect(self, **fields):
+        """The next event that has these fields."""
+        while True:
+            try:
+                event = self._unread.get(timeout=40)
+            except queue.Empty:
+                pytest.fail(f"no {fields} in {self.events}; {self.notes}")
+            if fields.items() <= event.items():
+                return event
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        self.process.kill() if failure else self.process.terminate()
+        with self.process:
+            self.process.wait(30)
+            for reader in self._readers:
+                reader.join()
+        assert "Traceback" not in "".join(self.notes), "".join(self.notes)
+        assert failure or self.process.returncode == 0, self.notes
