@@ -9,15 +9,17 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
 import pytest
+import requests
 
 from edge_fewshot.camera import demo
 from edge_fewshot.gallery.records import NewSnap, StoredPicture
 from edge_fewshot.images import Picture
+from edge_fewshot.live.loop import Live
 
 PRODUCTS = list(demo.PRODUCTS)
 MUG, MILK, TEA, JUICE = PRODUCTS
@@ -158,3 +160,32 @@ class Running:
                 reader.join()
         assert "Traceback" not in "".join(self.notes), "".join(self.notes)
         assert failure or self.process.returncode == 0, self.notes
+
+
+def certificate(folder):
+    """A self-signed one for loopback, and its key."""
+    paths = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl"), *request.split(), "-out", paths[0], "-keyout", paths[1]]
+    subprocess.run(command, check=True, capture_output=True)
+    return paths
+
+
+@contextmanager
+def serving(recognizer, camera=None, *tls):
+    """The loop and its console in this process, and a signed-in client."""
+    from edge_fewshot.web import Console
+
+    live = Live(recognizer, camera)
+    with closing(Console(live, "0", *tls)) as console, requests.Session() as client:
+        client.headers["Authorization"] = f"Bearer {console.token}"
+        client.trust_env = False
+        loop = threading.Thread(target=live.run)
+        loop.start()
+        try:
+            yield console, client
+        finally:
+            live.stop()
+            loop.join()
+            if camera:
+                camera.close()

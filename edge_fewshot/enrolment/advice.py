@@ -13,9 +13,8 @@ from ..model.faces import FaceDetector
 from ..model.hub import at_hand
 from ..scene.faces import faces_in
 
-# Enrolled snaps score higher against any class than new sightings do, so it takes this many
-# thresholds to say that two classes of things look alike.
-_ALIKE = 1.7
+# Two classes of things look alike when the snaps of one score this share as much for the other.
+_ALIKE = 0.5
 # A snap of a thing is odd when its nearest classmate is this many times further, in squared
 # distance, than the others' nearest are, and than its own altered views lie apart.
 _ODD, _OF_VIEWS = 1.9, 1.5
@@ -47,9 +46,10 @@ def lookalike(
     scores, own = gallery.scores(vector, cut_out), gallery.index_of(class_id)
     if own is None:
         return []
+    level = 1 if faces else _ALIKE * scores[own]
     scores[own] = -np.inf
     other = gallery.judge(scores).nearest
-    if not other or scores[gallery.index_of(other.id)] < (1 if faces else _ALIKE):
+    if not other or scores[gallery.index_of(other.id)] < level:
         return []
     return [
         f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "

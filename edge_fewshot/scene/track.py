@@ -49,6 +49,7 @@ class Track:
         self._place = subject.box
         self._first_look_s = math.inf
         self._gallery: Gallery | None = None
+        self._judged_by: Gallery | None = None
         self._scores: dict[Look, Floats] = {}
         self._weighed: dict[int, _Evidence] = {}
 
@@ -112,7 +113,7 @@ class Track:
         """Update the verdict from all the looks, and say whether there is one to report."""
         if not self.looks:
             return time_s - self.started_s >= _UNSEEN_AFTER_S
-        relearnt = self._gallery not in (None, gallery)
+        relearnt, self._judged_by = self._judged_by not in (None, gallery), gallery
         evidence, waited_s = self._evidence(gallery), time_s - self._first_look_s
         verdict = gallery.judge(evidence.each.mean(0), strictness)
         if verdict.named and verdict.label == self.verdict.label:

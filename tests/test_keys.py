@@ -1,0 +1,180 @@
+"""Enrolling by a real key press, and what each key does."""
+
+import os
+import subprocess
+import time
+
+import pexpect
+import pytest
+
+from edge_fewshot import Camera, Recognizer
+from edge_fewshot.controls.button import Panel
+from edge_fewshot.live.drawing import _tag
+from edge_fewshot.live.loop import Live
+from support import (
+    COMMAND,
+    JUICE,
+    MUG,
+    Running,
+    cli,
+    labels_in,
+    lines,
+    product_frame,
+    program,
+    showing,
+    started,
+    write_video,
+)
+
+# It starts with the letters of other keys, which must count as text.
+NAME = "que Café Чай 茶"
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    lengths = {"long": (JUICE, 60), "short": (JUICE, 4), "juice": (JUICE, 14), "mug": (MUG, 14)}
+    return {
+        name: write_video(folder / f"{name}.mp4", showing(*what)) for name, what in lengths.items()
+    }
+
+
+def named_after_a_restart(store, clips):
+    return {
+        e["label"]
+        for e in lines(cli("run", "--source", clips["short"], "--json", "--store", store))
+    }
+
+
+def test_in_a_terminal(tmp_path, clips):
+    store = tmp_path / "store.db"
+    arguments = ["run", "--source", str(clips["long"]), "--realtime", "--store", str(store)]
+    environment = os.environ | {"TERM": "xterm", "LANG": "C.UTF-8"}
+    terminal = pexpect.spawn(
+        COMMAND[0], COMMAND[1:] + arguments, 40, env=environment, encoding="utf-8"
+    )
+    terminal.expect("arrived +unknown")
+    terminal.send(f" {NAME}x\x7f\r")
+    terminal.expect(f"identified +{NAME}")
+    terminal.send("q")
+    terminal.expect(pexpect.EOF)
+    assert terminal.wait() == 0
+    assert NAME in named_after_a_restart(store, clips)
+
+
+def test_in_the_window(tmp_path, clips):
+    pytest.importorskip("tkinter")
+    store, xdotool = tmp_path / "store.db", program("xdotool")
+    with started(
+        program("Xvfb"), "-displayfd", 1, "-screen", 0, "1100x800x24", stdout=subprocess.PIPE
+    ) as x:
+        environment = os.environ | {
+            "DISPLAY": f":{x.stdout.readline().decode().strip()}",
+            "LANG": "C.UTF-8",
+        }
+
+        def keyboard(*arguments):
+            subprocess.run([xdotool, *arguments], env=environment, check=True)
+
+        with Running("--source", clips["long"], "--store", store, env=environment) as run:
+            run.expect(event="arrived", label=None)
+            keyboard("mousemove", "200", "200", "key", "space")
+            # It maps a spare key to each foreign letter, which must be read before the next.
+            keyboard("type", "--delay", "300", NAME)
+            keyboard("key", "Return")
+            run.expect(event="identified", label=NAME)
+            keyboard("key", "q")
+            run.process.wait(20)
+    assert NAME in named_after_a_restart(store, clips)
+
+
+def test_a_name_in_another_script_is_drawn_with_its_own_letters():
+    program("fc-match")
+    assert (_tag("茶", 24, (255, 255, 255)) != _tag("水", 24, (255, 255, 255))).any()
+
+
+def play(recognizer, clip, script):
+    """Run a clip, doing each thing at its time. Returns the events and the messages."""
+    live, events, messages = Live(recognizer, Camera(clip)), [], []
+    script = script(live) if callable(script) else script
+
+    def step(frame):
+        messages.append(live.status.message)
+        for due in [due for due in script if due <= frame.time_s]:
+            action = script.pop(due)
+            if callable(action):
+                action()
+            elif live.status.prompt:
+                live.teacher.answer(action)
+            else:
+                live.press(action)
+
+    live.on_frame.append(step)
+    live.on_event.append(lambda event: events.append((event.kind, event.label)))
+    live.run()
+    return events, " ".join(messages)
+
+
+def test_enter_takes_a_numbered_name_and_u_undoes(recognizer, clips):
+    events, said = play(recognizer, clips["juice"], {3: "e", 4: "", 12: "u"})
+    assert events == [
+        ("arrived", None),
+        ("enrolled", "item 4"),
+        ("identified", "item 4"),
+        ("left", None),
+    ]
+    assert "Show another side" in said
+    assert len(recognizer.classes()) == 3
+
+
+def test_a_digit_adds_snaps(recognizer, clips):
+    _, said = play(recognizer, clips["mug"], {2: "7", 3: "1"})
+    assert "no class 7" in said
+    assert [known.snaps > 4 for known in recognizer.classes()] == [True, False, False]
+
+
+@pytest.mark.parametrize(("typed", "right"), [("", None), ("cup", "cup")])
+def test_w_corrects_at_once(recognizer, clips, typed, right):
+    events, _ = play(recognizer, clips["mug"], {6: "w", 6.2: typed, 6.6: "q"})
+    assert MUG in [label for _, label in events[:2]]
+    assert events[-1] == ("left", right)
+
+
+def test_b_relearns_and_an_empty_scene_is_not_enrolled(recognizer, tmp_path):
+    still = write_video(tmp_path / "still.mp4", [*showing(JUICE, 0), *[product_frame(JUICE, 2)] * 200])
+    events, said = play(recognizer, still, {3: "b", 4: " ", 4.5: "wall"})
+    assert events == [("arrived", None), ("left", None)]
+    assert "Nothing was enrolled" in said
+    assert len(recognizer.classes()) == 3
+
+
+def test_a_running_camera_notices_another_process(shop, clips, photos):
+    with Running("--source", clips["long"], "--realtime", "--store", shop) as run:
+        run.expect(event="arrived", label=None)
+        cli("enrol", JUICE, photos / JUICE, "--store", shop)
+        run.expect(event="identified", label=JUICE)
+    assert run.events[-1]["event"] == "left"  # SIGTERM closes the visit
+
+
+def test_the_button_and_the_led(tmp_path, clips, monkeypatch):
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
+    lit, panels = [], []
+
+    def script(live):
+        panels.append(panel := Panel(live, button=17, led=27))
+
+        def push():
+            panel.button.pin.drive_low()
+            time.sleep(0.1)
+            panel.button.pin.drive_high()
+
+        def look():
+            lit.append(panel.led.is_lit)
+
+        return {2: look, 3: push, 13: look}
+
+    with Recognizer.open(tmp_path / "store.db") as recognizer:
+        play(recognizer, clips["juice"], script)
+    panels[0].close()
+    assert labels_in(tmp_path / "store.db") == ["item 1"]
+    assert lit == [False, True]

@@ -1,0 +1,227 @@
+"""Events out: a real broker, a real receiver, and systemd."""
+
+import getpass
+import json
+import os
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import jinja2.sandbox
+import pytest
+
+from edge_fewshot.camera import Frame, NoFrame
+from edge_fewshot.outputs import outbox, systemd
+from edge_fewshot.outputs.broker import Broker
+from edge_fewshot.outputs.webhook import Webhook
+from edge_fewshot.scene.events import Event
+from support import (
+    JUICE,
+    MUG,
+    Running,
+    certificate,
+    cli,
+    free_port,
+    listening,
+    program,
+    showing,
+    started,
+    wait_for,
+    write_video,
+)
+
+TOPIC = "edge-fewshot/door"
+
+
+class Mosquitto(ExitStack):
+    def __init__(self, folder, tls=False):
+        super().__init__()
+        self.port, self.config, self.heard = free_port(), folder / "mosquitto.conf", []
+        subprocess.run(
+            [program("mosquitto_passwd"), "-b", "-c", folder / "users", "me", "p@ss/word"], check=True
+        )
+        self.authority, key = certificate(folder) if tls else (None, None)
+        self.config.write_text(
+            f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\npassword_file {folder}/users\n"
+            + f"certfile {self.authority}\nkeyfile {key}\n" * tls
+        )
+        self.address = f"mqtt{'s' * tls}://me:p%40ss%2Fword@127.0.0.1:{self.port}"
+
+    def start(self):
+        """With a subscriber to everything."""
+        self.enter_context(started(program("mosquitto"), "-c", self.config))
+        wait_for(lambda: listening(self.port))
+        self.client, subscribed = (
+            Broker.parse(self.address, self.authority).client(),
+            threading.Event(),
+        )
+        self.client.on_message = lambda *given: self.heard.append(
+            (given[2].topic, given[2].payload.decode())
+        )
+        self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.connect("127.0.0.1", self.port)
+        self.client.subscribe("#", qos=1)
+        self.client.loop_start()
+        self.callback(self.client.loop_stop)
+        self.callback(self.client.disconnect)
+        assert subscribed.wait(10)
+
+    def on(self, topic):
+        return [payload for heard, payload in self.heard if heard == topic]
+
+
+def test_a_broker_that_is_killed_loses_no_event(shop, tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        broker.start()
+        with Running(
+            "--source", "demo", "--store", shop, "--mqtt", broker.address, "--mqtt-name", "door"
+        ) as run:
+            wait_for(lambda: any(MUG in payload for payload in broker.on(f"{TOPIC}/events")))
+            broker.close()
+            run.expect(event="left")
+            run.expect(event="arrived")
+            broker.start()
+            wait_for(lambda: len(broker.on(f"{TOPIC}/events")) >= 3)
+        wait_for(lambda: broker.on(f"{TOPIC}/availability")[-1] == "offline")
+    assert [json.loads(text) for text in dict.fromkeys(broker.on(f"{TOPIC}/events"))] == run.events
+    assert "word" not in "".join(run.notes).replace("password", "")
+
+
+@pytest.mark.parametrize("commands", [False, True])
+def test_home_assistant_over_tls(shop, tmp_path, commands):
+    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 40))
+    with Mosquitto(tmp_path, tls=True) as broker:
+        broker.start()
+        broker.client.publish(f"{TOPIC}/enrol", "left over", qos=1, retain=True).wait_for_publish()
+        mqtt = ("--mqtt", broker.address, "--mqtt-ca", broker.authority, "--mqtt-name", "door")
+        arguments = (
+            "--source",
+            clip,
+            "--realtime",
+            "--store",
+            shop,
+            *mqtt,
+            *["--mqtt-commands"] * commands,
+        )
+        run = Running(*arguments)
+        with run.process:
+            try:
+                wait_for(lambda: broker.on(f"{TOPIC}/events"))
+                broker.client.publish(f"{TOPIC}/enrol", "PRESS")
+                if commands:
+                    wait_for(lambda: "item 4" in broker.on(f"{TOPIC}/state")[-1])
+                else:
+                    threading.Event().wait(8)  # longer than an enrolment takes
+            finally:
+                run.process.kill()
+        wait_for(
+            lambda: broker.on(f"{TOPIC}/availability") == ["online", "offline"]
+        )  # the last will
+    assert [e["label"] for e in run.events if e["event"] == "enrolled"] == ["item 4"] * commands
+    configs = {
+        t.split("/")[1]: json.loads(text)
+        for t, text in broker.heard
+        if t.endswith("/config") and text
+    }
+    assert configs.keys() == {"sensor", "binary_sensor", "event", *["button"] * commands}
+
+    def rendered(config):
+        template = jinja2.sandbox.ImmutableSandboxedEnvironment().from_string(
+            config["value_template"]
+        )
+        return template.render(value_json=json.loads(broker.on(config["state_topic"])[-1]))
+
+    assert rendered(configs["sensor"]) == ("item 4" if commands else "unknown subject")
+    assert rendered(configs["binary_sensor"]) == "ON"
+    assert json.loads(rendered(configs["event"]))["event_type"] in configs["event"]["event_types"]
+
+
+def test_doctor_tries_the_login(shop, tmp_path):
+    doctor = ("doctor", "--source", "demo", "--store", shop, "--mqtt")
+    with Mosquitto(tmp_path, tls=True) as broker:
+        broker.start()
+        trust = ("--mqtt-ca", broker.authority)
+        assert "accepts the login" in cli(*doctor, broker.address, *trust).stdout
+        assert (
+            "password"
+            in cli(*doctor, broker.address.replace("word", "wrong"), *trust, code=1).stdout
+        )
+        assert "certificate" in cli(*doctor, broker.address, code=1).stdout
+
+
+def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
+    port, got, answers = free_port(), [], iter([500, 200, 400, 503])
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            event, status = (
+                json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
+                next(answers, 204),
+            )
+            got.extend([event["track"]] * (status < 300))
+            self.send_response(status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with closing(Webhook(f"http://127.0.0.1:{port}/hook/SECRET")) as webhook:
+        for track in range(20):
+            webhook.outbox.put(Event("arrived", 0, track=track))
+        wait_for(lambda: "does not answer" in caplog.text)
+        with HTTPServer(("127.0.0.1", port), Receiver) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            wait_for(lambda: 19 in got)
+            server.shutdown()
+    assert got == [0, *range(2, 20)]  # the second was refused for good
+    assert "SECRET" not in caplog.text
+
+
+def test_a_hanging_receiver_blocks_nothing_and_the_oldest_are_dropped():
+    got, release = [], threading.Event()
+    with closing(
+        outbox.Outbox("it", lambda event: (got.append(event.track), release.wait()))
+    ) as box:
+        box.put(Event("arrived", 0, track=-1))
+        wait_for(lambda: got)
+        for track in range(outbox.MOST_WAITING + 5):
+            box.put(Event("arrived", 0, track=track))
+        release.set()
+    assert got == [-1, *range(5, outbox.MOST_WAITING + 5)]
+
+
+def test_the_unit_is_valid_and_holds_no_secret(tmp_path):
+    config, unit = tmp_path / '100% $odd "name".toml', tmp_path / "edge-fewshot.service"
+    config.write_text('mqtt = "mqtt://me:SECRET@broker"')
+    cli("service", "--config", config, "--output", unit)
+    checked = subprocess.run(
+        [program("systemd-analyze"), "verify", unit], capture_output=True, text=True
+    )
+    assert (checked.returncode, checked.stderr) == (0, "")
+    assert '100%% $$odd \\"name\\".toml' in unit.read_text()
+    assert "SECRET" not in unit.read_text()
+
+
+@pytest.fixture
+def notices(monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(f"\0edge-fewshot-{os.getpid()}")
+        listener.settimeout(30)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@edge-fewshot-{os.getpid()}")
+        yield listener
+
+
+def test_systemd_hears_ready_alive_and_stopping(shop, notices):
+    with Running("--source", "demo", "--store", shop):
+        assert b"READY=1" in notices.recv(999)
+        assert b"WATCHDOG=1" in notices.recv(999)
+    wait_for(lambda: notices.recv(999) == b"STOPPING=1")
+
+
+def test_a_hanging_camera_starves_the_watchdog(notices):
+    notifier = systemd.Notifier()
+    notifier(NoFrame(0, "hanging", stuck=True))
+    notifier(Frame(None, 0))
+    assert b"STATUS=Watching" in notices.recv(999)

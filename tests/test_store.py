@@ -1,0 +1,173 @@
+"""The store keeps what it acknowledged, erases for good, and leaves other files alone."""
+
+import resource
+import shutil
+import signal
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from edge_fewshot import Recognizer
+from edge_fewshot.errors import ModelError, StoreError
+from edge_fewshot.gallery import visits
+from edge_fewshot.gallery.store import Store
+from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_only_its_owner_can_read_it(tmp_path):
+    with Recognizer.open(tmp_path / "new" / "a.db") as recognizer:
+        recognizer.backup(tmp_path / "b.db")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*.db")} == {0o600}
+
+
+def test_forget_leaves_no_trace(tmp_path):
+    with closing(Store(tmp_path / "store.db", create=True)) as store:
+        store.set("identity", "made up")
+        for number in range(150):  # enough for SQLite to move rows between pages
+            label = f"Vis1tor {number:03}" if number % 30 == 7 else f"other {number}"
+            store.add(store.class_for(label), [made_up_snap(number)], "made up")
+            visits.begin(store, f"visit {number}", label, 0.8, 1.0)
+        store.rename(store.get("Vis1tor 007").id, "Vis1tor renamed")
+        for known in store.classes():
+            if known.label.startswith("Vis1tor"):
+                store.erase_class(known.id)
+        assert len([*visits.listed(store)]) == 145
+        (left,) = files_in(tmp_path).values()
+    assert b"is1tor" not in left
+    assert made_up_snap(8).picture.jpeg[700:740] in left
+    for number in range(7, 150, 30):
+        snap = made_up_snap(number)
+        traces = (
+            snap.picture.jpeg[700:740],
+            snap.picture.digest.encode(),
+            snap.views.astype("<f2").tobytes()[:32],
+        )
+        assert not any(trace in left for trace in traces)
+
+
+def foreign_database(path):
+    db = sqlite3.connect(path.with_name("other.db"))
+    db.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (x); INSERT INTO t VALUES (1)")
+    for suffix in ("", "-wal"):
+        shutil.copy(f"{path.with_name('other.db')}{suffix}", f"{path}{suffix}")
+    db.close()
+
+
+def newer(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version=99")
+
+
+def overwritten(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 20_000] = bytes(20_000)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_text("my shopping list\n" * 50), "not an edge-fewshot store"),
+        (lambda path: path.write_text("x"), "not an edge-fewshot store"),
+        (foreign_database, "not an edge-fewshot store"),
+        (newer, "newer"),
+        (overwritten, "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:50_000]), "damaged"),
+    ],
+)
+def test_other_files_are_refused_untouched(shop, photos, spoil, cause):
+    spoil(shop)
+    before = files_in(shop.parent)
+    assert cause in cli("enrol", "x", photos / JUICE, "--store", shop, code=1).stderr
+    assert files_in(shop.parent) == before
+
+
+def test_a_backup_overwrites_no_other_file(recognizer, tmp_path):
+    (tmp_path / "notes.txt").write_text("keep me")
+    for target in (tmp_path / "notes.txt", recognizer.store.path):
+        with pytest.raises(StoreError, match="Choose another file"):
+            recognizer.backup(target)
+    assert (tmp_path / "notes.txt").read_text() == "keep me"
+
+
+def test_a_full_disk_loses_nothing(shop, photos):
+    with closing(Store(shop, create=False)) as store, store.changing():
+        store.compact_after()  # so that no free pages are left to use
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (shop.stat().st_size + 50_000,) * 2)
+
+    done = cli("enrol", JUICE, photos / JUICE, "--store", shop, code=1, preexec_fn=limit)
+    assert "Nothing was changed" in done.stderr
+    assert labels_in(shop) == [MUG, MILK, TEA]
+    assert MUG in cli("classify", photos / MUG / "5.jpg", "--store", shop, preexec_fn=limit).stdout
+
+
+def test_kills_at_random_moments():
+    script = Path(__file__).parents[1] / "benchmarks" / "kills.py"
+    done = subprocess.run([sys.executable, script, "--kills", "25"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "25 kills" in done.stdout
+
+
+def test_another_process_is_noticed(recognizer, shop, photos):
+    juice = photos / JUICE / "5.jpg"
+    assert recognizer.classify(juice)[0].label is None
+    recognizer.backup(shop.with_name("before.db"))
+    cli("enrol", JUICE, photos / JUICE, "--store", shop)
+    assert recognizer.classify(juice)[0].label == JUICE
+    shop.with_name("before.db").replace(shop)
+    assert recognizer.classify(juice)[0].label is None
+
+
+def test_an_enrolment_expires_while_the_device_is_off(shop, monkeypatch):
+    with Recognizer.open(shop) as recognizer:
+        recognizer.expire(MUG, datetime.now(UTC) + timedelta(hours=8))
+    start = time.time()
+    for hours, kept in ((7, True), (-50_000, True), (9, False), (0, False)):
+        monkeypatch.setattr(time, "time", lambda hours=hours: start + 3600 * hours)
+        Recognizer.open(shop).close()
+        assert (MUG.encode() in shop.read_bytes()) == kept
+
+
+def test_a_clock_that_is_behind_keeps_the_order(recognizer, photos, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 1000.0)
+    recognizer.enrol(JUICE, photos / JUICE / "0.jpg")
+    assert [known.label for known in recognizer.classes()] == [MUG, MILK, TEA, JUICE]
+
+
+def test_vectors_of_two_models_never_meet(recognizer, shop):
+    with (
+        pytest.raises(ModelError, match="switch"),
+        Recognizer.open(shop, model="mobilenetv3") as other,
+    ):
+        other.memory.refresh()
+    with pytest.raises(StoreError, match="another model"):
+        recognizer.store.add(recognizer.store.get(MUG).id, [made_up_snap(0)], "made up")
+
+
+def test_format_1_opens(tmp_path, photos):
+    """The dump is of a store as format 1 wrote it. Its vectors are dropped, as a later model's are."""
+    with closing(sqlite3.connect(tmp_path / "old.db")) as db:
+        db.executescript(
+            (Path(__file__).parent / "stores" / "format-1.sql").read_text(encoding="utf-8")
+        )
+    with Recognizer.open(tmp_path / "old.db") as recognizer:
+        assert [(known.label, known.snaps) for known in recognizer.classes()] == [
+            (MUG, 1),
+            (MILK, 1),
+        ]
+        assert recognizer.classify(photos / MILK / "0.jpg")[0].label == MILK
+        assert [visit.label for visit in visits.listed(recognizer.store)] == [MUG]
