@@ -141,17 +141,19 @@ def test_w_corrects_at_once(recognizer, clips, typed, right):
 
 
 def test_b_relearns_and_an_empty_scene_is_not_enrolled(recognizer, tmp_path):
-    still = write_video(tmp_path / "still.mp4", [*showing(JUICE, 0), *[product_frame(JUICE, 2)] * 200])
+    still = write_video(
+        tmp_path / "still.mp4", [*showing(JUICE, 0), *[product_frame(JUICE, 2)] * 200]
+    )
     events, said = play(recognizer, still, {3: "b", 4: " ", 4.5: "wall"})
     assert events == [("arrived", None), ("left", None)]
     assert "Nothing was enrolled" in said
     assert len(recognizer.classes()) == 3
 
 
-def test_a_running_camera_notices_another_process(shop, clips, photos):
+def test_a_running_camera_notices_another_process(shop, clips):
     with Running("--source", clips["long"], "--realtime", "--store", shop) as run:
         run.expect(event="arrived", label=None)
-        cli("enrol", JUICE, photos / JUICE, "--store", shop)
+        cli("enrol", JUICE, clips["short"], "--store", shop)
         run.expect(event="identified", label=JUICE)
     assert run.events[-1]["event"] == "left"  # SIGTERM closes the visit
 

@@ -40,7 +40,8 @@ class Mosquitto(ExitStack):
         super().__init__()
         self.port, self.config, self.heard = free_port(), folder / "mosquitto.conf", []
         subprocess.run(
-            [program("mosquitto_passwd"), "-b", "-c", folder / "users", "me", "p@ss/word"], check=True
+            [program("mosquitto_passwd"), "-b", "-c", folder / "users", "me", "p@ss/word"],
+            check=True,
         )
         self.authority, key = certificate(folder) if tls else (None, None)
         self.config.write_text(

@@ -14,7 +14,7 @@ from ..images import Floats
 from .looks import prototype_of
 
 # The share of the scatter between looks that is also evened out, so that what all the classes
-# have in common does not make them all similar.
+# have in common does not make them all similar. It counts for less as a look gains snaps.
 _BETWEEN = 0.2
 # Added to every direction, as a share of the mean scatter. With few snaps this dominates in most
 # directions, and the metric falls back to plain cosine there.
@@ -115,8 +115,8 @@ def _rows(look: Floats, centre: Floats) -> Floats:
     its part in the scatter between looks.
     """
     views = look.reshape(-1, look.shape[-1]).astype(np.float32)
-    mean = views.mean(0)
-    return np.vstack([views - mean, (_BETWEEN * len(views)) ** 0.5 * (mean - centre)])
+    mean, weight = views.mean(0), _BETWEEN * len(views) / len(look) ** 0.5
+    return np.vstack([views - mean, weight**0.5 * (mean - centre)])
 
 
 def fit_metric(looks: Sequence[Floats], world: Floats) -> Metric:

@@ -52,6 +52,7 @@ class Background:
         self._scene = self.expected = scene
         # What a pixel showed before furniture was put there, and will show again.
         self._behind: Floats | None = None
+        self._burnt = change.burnt_out(scene)
         self._gains = np.ones(3, np.float32)
         self._measure()
 
@@ -67,8 +68,9 @@ class Background:
     def compare(self, frame: Floats) -> Pixels:
         """Where the frame differs from the scene, once its exposure is allowed for."""
         self._gains = change.exposure(frame, self._scene, self.free)
-        self._unclipped = cv2.transform(self._scene, np.diag(self._gains))
-        self.expected = change.clipped(self._unclipped)
+        # What was burnt out may be any amount brighter than it was seen to be.
+        self.expected = change.exposed(self._scene, self._gains)
+        cv2.copyTo(cv2.max(self.expected, frame), self._burnt, self.expected)
         if self._unmeasured_s > 0.5:
             self._measure()
         changed = change.differing(frame, self.expected, self.allowed)
@@ -132,9 +134,8 @@ class Background:
 
     def follow(self, frame: Floats, elapsed_s: float) -> None:
         """Drift towards the frame, except behind subjects."""
-        # A pixel that is burnt out in both says nothing of how bright the scene is there.
-        seen = cv2.max(frame, self._unclipped * (cv2.min(frame, self.expected) > 250))
-        rate, unexposed = min(0.5, elapsed_s / _FOLLOW_S), self._unexposed(seen)
+        cv2.copyTo(change.burnt_out(frame), self.free, self._burnt)
+        rate, unexposed = min(0.5, elapsed_s / _FOLLOW_S), self._unexposed(frame)
         cv2.accumulateWeighted(unexposed, self._scene, rate, without(self.free, self._doubtful))
         cv2.accumulateWeighted(
             unexposed, self._scene, rate / _SLOWER, both(self.free, self._doubtful)

@@ -44,12 +44,12 @@ def exposure(frame: Floats, scene: Floats, free: Pixels) -> Floats:
     return gains
 
 
-def clipped(picture: Floats) -> Floats:
-    return cv2.threshold(picture, 255, 255, cv2.THRESH_TRUNC)[1]
-
-
 def exposed(scene: Floats, gains: Floats) -> Floats:
-    return clipped(cv2.transform(scene, np.diag(gains)))
+    return cv2.threshold(cv2.transform(scene, np.diag(gains)), 255, 255, cv2.THRESH_TRUNC)[1]
+
+
+def burnt_out(picture: Floats) -> Pixels:
+    return as_mask(strongest(picture) > 248)
 
 
 def differing(frame: Floats, expected: Floats, allowed: Floats) -> Pixels:

@@ -27,6 +27,8 @@ _UNKNOWN_AFTER_S, _UNSEEN_AFTER_S = 0.5, 1.5
 # Looks at something else score below this, in thresholds, for the visit's name. If they are of
 # nothing known, as a passing hand is, they must last this long.
 _NOT_THE_NAME, _STRANGE_FOR_S = 0.7, 0.7
+# If they are of another class, they score at most this share as much for the name.
+_OF_THE_OTHER = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +154,9 @@ class Track:
             return False
         own = self.verdict.nearest if self.verdict.named else None
         if own and (index := gallery.index_of(own.id)) is not None:
-            if later.each[:, index].max() > _NOT_THE_NAME * (weakest.max() if other else 1):
+            if later.each[:, index].max() > (
+                _OF_THE_OTHER * weakest.max() if other else _NOT_THE_NAME
+            ):
                 return False
             if other:
                 return True
