@@ -24,10 +24,10 @@ _REAL_OVER_DRAWN, _WHILE_FEW = 1.05, 0.8
 # and no more is tried than to clear the second. With one snap a class, the third is refused.
 _REFUSED_AT_LEAST, _REFUSED_AT_MOST, _REFUSED_WITH_ONE_SNAP = 0.6, 0.95, 0.9
 # To clear them by this much; and, as a few classes say little of look-alikes, the floor by this.
-_CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.15, 1.3
+_CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.2, 1.3
 # Between those bounds, true matches decide. Snaps taken together are more alike than later
 # sightings will be, so the threshold is this share of what the weakest left-out snaps score.
-_OF_WEAK_MATCH, _WEAK = 0.8, 0.15
+_OF_WEAK_MATCH, _WEAK = 0.83, 0.15
 
 # A clear match is about what one look at the true class usually scores. Averaging looks cancels
 # noise, so a true match gets there as it shows more sides, and a look-alike seldom does.
