@@ -1,5 +1,6 @@
 """What a class may be called, and when two names are the same."""
 
+import re
 import unicodedata
 
 from .errors import InputError
@@ -33,3 +34,12 @@ def label_key(text: str) -> str:
     """Equal for labels that differ only in case, spacing or Unicode form."""
     folded = unicodedata.normalize("NFKC", clean_label(text)).casefold()
     return unicodedata.normalize("NFKC", folded)
+
+
+def numbered(number: int, faces: bool) -> str:
+    """The name that a class gets when none is given."""
+    return f"{'person' if faces else 'item'} {number}"
+
+
+def is_numbered(key: str) -> bool:
+    return bool(re.fullmatch("(person|item) [0-9]+", key))

@@ -8,7 +8,8 @@ from functools import partial
 from .errors import ModelError, StoreError
 from .gallery import visits
 from .gallery.loading import load_gallery
-from .gallery.merging import Merged, merge_stores
+from .gallery.merging import merge_stores
+from .gallery.records import Merged
 from .gallery.store import Store
 from .gallery.switching import switch_model
 from .images import Floats

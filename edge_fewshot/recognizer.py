@@ -14,8 +14,7 @@ from .enrolment import Enroller, Enrolment, Sources
 from .errors import InputError
 from .files import default_store
 from .gallery.gallery import USUAL_STRICTNESS, check_strictness
-from .gallery.merging import Merged
-from .gallery.records import NONE_OF_MINE, ClassInfo
+from .gallery.records import NONE_OF_MINE, ClassInfo, Merged
 from .gallery.store import Store
 from .images import Box
 from .memory import Memory
@@ -107,9 +106,11 @@ class Recognizer:
         """Enrol many classes, each all or nothing, much faster than one by one."""
         return self._enroller.enrol_all(classes, words or {}, expires)
 
-    def correct(self, sources: Sources, label: str | None) -> Enrolment:
+    def correct(
+        self, sources: Sources, label: str | None, *, expires: datetime | None = None
+    ) -> Enrolment:
         """Give these photos this answer from now on. None means "none of mine"."""
-        return _saved(self._enroller.correct(sources, label))
+        return _saved(self._enroller.correct(sources, label, expires))
 
     def classify(self, photo: PhotoSource) -> list[Match]:
         """One match for a thing; for people, one for each face, the most central first."""
@@ -147,7 +148,7 @@ class Recognizer:
             self.store.rename(self.store.get(old).id, new)
 
     def join(self, label: str, into: str) -> None:
-        """Make two classes one, under the second name."""
+        """Make two classes one, under the second name and with its expiry."""
         with self.store.writing():
             absorbed, kept = self.store.get(label), self.store.get(into)
             if absorbed.id == kept.id:
@@ -167,6 +168,7 @@ class Recognizer:
 
     def backup(self, path: StrPath) -> None:
         """Copy the store, even while it is in use."""
+        self.memory.erase_expired()
         self.store.copy_to(Path(path).expanduser())
 
     def merge(self, path: StrPath) -> Merged:

@@ -95,6 +95,8 @@ def test_turning_mirroring_and_resolution():
 def test_no_password_survives(part):
     for address in (
         "rtsp://me:{}@cam/live",
+        "me:{}@cam/live",
+        "cam/video?pwd={}",
         "http://cam/video?user=me&pwd={}",
         "rtsp://cam:554/pass={}",
     ):
@@ -137,7 +139,8 @@ class Rtsp:
         self.port, self.folder, self.stack = free_port(), folder, ExitStack()
         self.clip = write_video(folder / "clip.mp4", frames)
         off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-        users = "authInternalUsers:\n- {user: me, pass: hunter2, permissions: [{action: read}, {action: publish}]}\n"
+        rights = "[{action: read}, {action: publish}]"
+        users = f"authInternalUsers:\n- {{user: me, pass: hunter2, permissions: {rights}}}\n"
         listen = f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n"
         (folder / "mediamtx.yml").write_text(f"{off}{users}{listen}paths:\n  cam:\n")
         self.address = f"rtsp://me:hunter2@127.0.0.1:{self.port}/cam"
@@ -145,7 +148,8 @@ class Rtsp:
     def start(self):
         self.server = self.stack.enter_context(started(program("mediamtx"), cwd=self.folder))
         wait_for(lambda: listening(self.port))
-        encode = "-c:v libx264 -preset ultrafast -tune zerolatency -g 15 -qp 12 -f rtsp -rtsp_transport tcp"
+        encode = "-c:v libx264 -preset ultrafast -tune zerolatency -g 15 -qp 12"
+        encode += " -f rtsp -rtsp_transport tcp"
         feed = (
             program("ffmpeg"),
             "-re",

@@ -57,6 +57,7 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
         (["enrol", "x", "--text", "a mug"], 1, "siglip"),
         (["classify", "x.jpg", "--strictness", "nan"], 1, "from 0"),
         (["run", "--source", "gone.mp4"], 1, "no video file"),
+        (["run", "--source", "me:secret@cam/live"], 1, "at that address"),
         (["run", "--source", __file__], 1, "not a video"),
         (["run", "--source", "demo", "--region", "1,2"], 2, "100,0,400,480"),
         (["run", "--source", "demo", "--region", "900,0,99,99"], 1, "640 × 480"),
@@ -135,6 +136,8 @@ def test_history(shop, video):
     assert all(row["arrived"] <= row["left"] for row in rows)
     assert len(lines(cli("history", "--json", "--label", MUG, "--since", "1h", *store))) == 1
     cli("run", "--source", video, "--keep-history", "0", *store)
+    assert len(cli("history", *store).stdout.splitlines()) == 3
+    cli("history", "--clear", *store)
     assert cli("history", *store).stdout == ""
 
 

@@ -69,9 +69,8 @@ def test_too_close_to_call_with_a_warning(recognizer, photos):
 def test_a_stray_snap_is_pointed_out(recognizer, photos):
     assert recognizer.enrol(JUICE, first_four(photos, JUICE)).warnings == ()
     done = recognizer.enrol(JUICE, [photos / JUICE / "4.jpg", photos / MUG / "5.jpg"])
-    assert [w for w in done.warnings if "does not look like" in w] == [
-        f"{photos / MUG / '5.jpg'} does not look like the other snaps of its class. Check that it belongs there."
-    ]
+    odd = [w.partition(" does not look like")[0] for w in done.warnings if "does not look" in w]
+    assert odd == [str(photos / MUG / "5.jpg")]
 
 
 @pytest.mark.parametrize("number", ["0.jpg", "5.jpg"], ids=["enrolled", "new"])

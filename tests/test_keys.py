@@ -180,3 +180,15 @@ def test_the_button_and_the_led(tmp_path, clips, monkeypatch):
     panels[0].close()
     assert labels_in(tmp_path / "store.db") == ["item 1"]
     assert lit == [False, True]
+
+
+def test_undo_never_reaches_past_another_change(recognizer, clips):
+    rename = lambda: recognizer.rename("item 4", JUICE)  # noqa: E731
+    _, said = play(recognizer, clips["juice"], {3: "e", 4: "", 11: rename, 12: "u"})
+    assert "nothing to undo" in said
+    assert recognizer.classes()[-1].label == JUICE
+
+
+def test_an_abandoned_question_is_dropped(recognizer, clips, monkeypatch):
+    monkeypatch.setattr("edge_fewshot.live.teacher._ABANDONED_S", 3)
+    assert "Cancelled" in play(recognizer, clips["juice"], {3: "e"})[1]

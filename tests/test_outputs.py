@@ -45,8 +45,8 @@ class Mosquitto(ExitStack):
         )
         self.authority, key = certificate(folder) if tls else (None, None)
         self.config.write_text(
-            f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\npassword_file {folder}/users\n"
-            + f"certfile {self.authority}\nkeyfile {key}\n" * tls
+            f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n"
+            f"password_file {folder}/users\n" + f"certfile {self.authority}\nkeyfile {key}\n" * tls
         )
         self.address = f"mqtt{'s' * tls}://me:p%40ss%2Fword@127.0.0.1:{self.port}"
 

@@ -159,7 +159,7 @@ def test_vectors_of_two_models_never_meet(recognizer, shop):
 
 
 def test_format_1_opens(tmp_path, photos):
-    """The dump is of a store as format 1 wrote it. Its vectors are dropped, as a later model's are."""
+    """A dump of format 1, without its vectors: they are made again from the pictures."""
     with closing(sqlite3.connect(tmp_path / "old.db")) as db:
         db.executescript(
             (Path(__file__).parent / "stores" / "format-1.sql").read_text(encoding="utf-8")
@@ -171,3 +171,26 @@ def test_format_1_opens(tmp_path, photos):
         ]
         assert recognizer.classify(photos / MILK / "0.jpg")[0].label == MILK
         assert [visit.label for visit in visits.listed(recognizer.store)] == [MUG]
+
+
+def test_what_has_expired_is_neither_added_to_nor_backed_up(
+    recognizer, photos, tmp_path, monkeypatch
+):
+    for label in (MUG, TEA):
+        recognizer.expire(label, datetime.now(UTC) + timedelta(hours=1 + 2 * (label == TEA)))
+    start = time.time()
+    monkeypatch.setattr(time, "time", lambda: start + 2 * 3600)
+    recognizer.enrol(MUG, photos / MUG / "5.jpg")
+    monkeypatch.setattr(time, "time", lambda: start + 4 * 3600)
+    recognizer.backup(tmp_path / "copy.db")
+    assert TEA.encode() not in (tmp_path / "copy.db").read_bytes()
+    assert [(known.label, known.snaps) for known in recognizer.classes()] == [(MILK, 4), (MUG, 1)]
+
+
+def test_a_retention_period_stays_until_it_is_changed(recognizer):
+    visits.set_retention(recognizer.store, timedelta(days=365))
+    visits.begin(recognizer.store, "old", MUG, 0.8, time.time() - 100 * 86_400)
+    for keep, kept in ((None, 1), (timedelta(days=99), 0)):
+        visits.set_retention(recognizer.store, keep)
+        recognizer.memory.refresh()
+        assert len([*visits.listed(recognizer.store)]) == kept

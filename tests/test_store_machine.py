@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from edge_fewshot.errors import InputError
-from edge_fewshot.gallery.merging import Merged, merge_stores
+from edge_fewshot.gallery.merging import merge_stores
+from edge_fewshot.gallery.records import Merged
 from edge_fewshot.gallery.store import Store
 from edge_fewshot.progress import silent
 from support import made_up_snap
@@ -112,7 +113,7 @@ class Stores(RuleBasedStateMachine):
             self.erased[side].add(snap)
             known.snaps.remove(snap)
             if not known.snaps:
-                self.erase(side, known)
+                self.classes[side].remove(known)
 
     @rule(side=SIDES)
     def reopen(self, side):
@@ -139,7 +140,7 @@ class Stores(RuleBasedStateMachine):
         for known in [*self.classes[side]]:
             known.snaps -= erased
             if not known.snaps:
-                self.erase(side, known)
+                self.classes[side].remove(known)
 
     @invariant()
     def agree(self):

@@ -12,7 +12,9 @@ _OPEN_MS = 4000
 
 def without_secrets(address: str) -> str:
     """The scheme and host alone: cameras also put passwords in the path and the query."""
-    scheme, _, rest = address.partition("://")
+    if not (parts := re.fullmatch(r"([a-zA-Z]+)://(.*)", address, re.DOTALL)):
+        return "that address" if re.search("[@?=]", address) else address
+    scheme, rest = parts.groups()
     host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
     # An @ in the path or the query makes it unclear where the host is.
     unclear = re.search(r"[/?].*@", rest) or not re.fullmatch(r"(\[.*\]|[\w.-]+)(:\d+)?", host)

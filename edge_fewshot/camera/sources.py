@@ -42,7 +42,7 @@ def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
             return Source(f"camera {text}", lambda: _numbered_feed(text, resolution))
     if not os.path.isfile(text):  # noqa: PTH113
         raise CameraError(
-            f"There is no video file at {without_secrets(text) if '@' in text else text}. A "
+            f"There is no video file at {without_secrets(text)}. A "
             "source is a camera number, picam, a file, an rtsp:// or http:// address, or demo."
         )
     return Source(text, lambda: recording_feed(Path(text)), live=False, endless=False)

@@ -19,10 +19,14 @@ from .printing import counted, note, say, say_json, table
 @options.store
 def list_classes(as_json: bool, **shared: Any) -> None:
     """Show the enrolled classes."""
+    from ..gallery.records import NONE_OF_MINE
+
     path, classes = (shared["store"] or default_store()).expanduser(), []
     if path.exists():
         with options.open_recognizer(shared) as recognizer:
             classes = recognizer.classes()
+            if others := len(recognizer.store.snap_ids(NONE_OF_MINE)):
+                note(f"It also keeps {counted(others, 'picture')} of 'none of mine'.")
     if not classes:
         note(f"Nothing is enrolled in {path} yet.")
     elif as_json:
@@ -61,7 +65,7 @@ def join(label: str, into: str, **shared: Any) -> None:
     """Make two classes one, under the second name."""
     with options.open_recognizer(shared) as recognizer:
         recognizer.join(label, into)
-    say(f"'{label}' is now part of '{into}'.")
+    say(f"'{label}' is now part of '{into}', and has its expiry, if any.")
 
 
 @click.command()
@@ -84,12 +88,14 @@ def forget(label: str | None, none: bool, **shared: Any) -> None:
     type=options.Parsed("when", partial(parse_when, end_of_day=False)),
     help="Only the last span (24h), or from a date on.",
 )
+@click.option("--clear", is_flag=True, help="Erase the whole history instead.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 @options.as_json
 @options.store
 def history(
     label: str | None,
     since: timedelta | datetime | None,
+    clear: bool,
     as_csv: bool,
     as_json: bool,
     **shared: Any,
@@ -99,6 +105,10 @@ def history(
 
     start = from_now(-since if isinstance(since, timedelta) else since)
     with options.open_recognizer(shared) as recognizer:
+        if clear:
+            if label or since:
+                raise click.UsageError("--clear erases every visit. Leave out --label and --since.")
+            visits.clear(recognizer.store)
         class_id = None if label is None else recognizer.store.get(label).id
         found = visits.listed(recognizer.store, start.timestamp() if start else 0, class_id)
         if as_csv:

@@ -50,9 +50,7 @@ _web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the H
 @setting(
     "--keep-history",
     type=options.SPAN,
-    default="30d",
-    show_default=True,
-    help="How long visits are listed; 0 records none.",
+    help="How long the store keeps visits, at first 30d. 0 records none.",
 )
 @_web
 @setting("--web-cert", type=options.EXISTING_FILE, help="Serve HTTPS with this certificate.")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Protocol
 
@@ -61,7 +61,7 @@ def run_session(given: Given, tour: bool = False) -> None:
         progress.enabled = False
         for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, lambda *_: live.stop())
+                signal.signal(number, partial(_stop, live))
         if tour:
             live.on_step.append(Tour(live, ends=not watched))
         _attach_outputs(live, given, stack)
@@ -79,14 +79,19 @@ def run_session(given: Given, tour: bool = False) -> None:
             running.result()
 
 
+def _stop(live: Live, number: int, _: object) -> None:
+    """A second signal ends the program at once, which the store survives."""
+    signal.signal(number, signal.SIG_DFL)
+    live.stop()
+
+
 def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
     def closed(resource: Any) -> Any:
         return stack.enter_context(closing(resource))
 
     store, keep = live.recognizer.store, given.get("keep_history")
-    if keep is not None:
+    if keep != timedelta():
         visits.set_retention(store, keep)
-    if keep or (keep is None and given["web"]):
         live.on_event.append(closed(History(store)).outbox.put)
     if given.get("webhook"):
         from ..outputs.webhook import Webhook

@@ -99,7 +99,7 @@ class Enroller:
             results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
         return results
 
-    def correct(self, sources: Sources, label: str | None) -> Enrolment:
+    def correct(self, sources: Sources, label: str | None, expires: datetime | None) -> Enrolment:
         """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
         label = label if label is None else clean_label(label)
         sight, listed = self._memory.sight(), _listed(sources)
@@ -113,6 +113,8 @@ class Enroller:
             # The same picture under any name would contradict the correction.
             digests = [snap.picture.digest for snap in made.snaps]
             class_id = self._store.class_for(label)
+            if expires:
+                self._store.set_expiry(class_id, expires)
             owners = {s: c for digest in digests for s, c in self._store.owners_of(digest).items()}
             added = self._store.add(class_id, made.snaps, sight.embedder.identity, correction=True)
             self._store.erase_snaps(snap for snap, owner in owners.items() if owner != class_id)

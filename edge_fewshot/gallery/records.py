@@ -75,3 +75,15 @@ def from_blob(blob: bytes) -> Floats:
     except (ValueError, EOFError) as error:
         raise StoreError("A vector in the store is damaged. Restore it from a backup.") from error
     return array
+
+
+@dataclass
+class Merged:
+    """What a merge changed."""
+
+    classes: int = 0
+    snaps: int = 0
+    updated: int = 0
+    """Classes that were renamed, joined, or given other words or another expiry."""
+    erased: int = 0
+    """Classes and single snaps."""

@@ -12,7 +12,8 @@ CREATE TABLE classes (
     words TEXT,
     expires REAL,
     created REAL NOT NULL,
-    changed REAL NOT NULL  -- when label, words or expiry last did; the later one wins a merge
+    changed REAL NOT NULL,  -- when the label or the words last did; the later one wins a merge
+    expiry_changed REAL NOT NULL
 );
 CREATE INDEX classes_by_expiry ON classes (expires) WHERE expires IS NOT NULL;
 
@@ -36,6 +37,10 @@ CREATE TABLE pictures (
 -- Other ids of a class: those it had on other devices, and those of classes joined to it.
 CREATE TABLE aliases (id TEXT PRIMARY KEY, class TEXT NOT NULL REFERENCES classes ON DELETE CASCADE);
 CREATE INDEX aliases_by_class ON aliases (class);
+
+-- The ids that the same picture of the same class has on other devices.
+CREATE TABLE twins (id TEXT PRIMARY KEY, snap TEXT NOT NULL REFERENCES snaps ON DELETE CASCADE);
+CREATE INDEX twins_by_snap ON twins (snap);
 
 -- The ids, and nothing else, of what was deleted, so that a merge does not bring it back.
 CREATE TABLE erased (id TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -98,6 +98,7 @@ class Store(Database):
         label = "" if label is None else clean_label(label)
         key = label and label_key(label)
         with self.changing() as db:
+            self.erase_expired(time.time())
             if row := db.execute("SELECT id FROM classes WHERE key=?", (key,)).fetchone():
                 return str(row[0])
             count, newest = db.execute("SELECT count(*), max(created) FROM classes").fetchone()
@@ -108,8 +109,8 @@ class Store(Database):
                 new_id() if label else NONE_OF_MINE,
                 max(time.time(), (newest or 0) + 1e-3),
             )
-            row = (class_id, key, label, now, now)
-            db.execute("INSERT INTO classes VALUES (?, ?, ?, NULL, NULL, ?, ?)", row)
+            row = (class_id, key, label, now)
+            db.execute("INSERT INTO classes VALUES (?1, ?2, ?3, NULL, NULL, ?4, ?4, ?4)", row)
         return class_id
 
     def add(
@@ -166,22 +167,32 @@ class Store(Database):
 
     def set_expiry(self, class_id: str, when: datetime | None) -> None:
         check_expiry(when)
-        self.update(class_id, expires=when.timestamp() if when else None)
+        self.update(class_id, "expiry_changed", expires=when.timestamp() if when else None)
 
-    def update(self, class_id: str, **columns: str | float | None) -> None:
+    def update(self, class_id: str, stamp: str = "changed", **columns: str | float | None) -> None:
         assignments = "".join(f"{name}=:{name}, " for name in columns)
         with self.changing() as db:
             db.execute(
-                f"UPDATE classes SET {assignments} changed=max(:now, changed + 0.001) WHERE id=:id",
+                f"UPDATE classes SET {assignments} {stamp}=max(:now, {stamp} + 0.001) WHERE id=:id",
                 {**columns, "now": time.time(), "id": class_id},
             )
 
-    def join(self, absorbed: str, class_id: str) -> None:
-        """Give one class's snaps and visits to another. The first id lives on as an alias."""
+    def join(self, absorbed: str, class_id: str, chosen: bool = True) -> None:
+        """Give one class's snaps and visits to another. The first id lives on as an alias.
+
+        `chosen` is false when a merge only repeats what was done elsewhere.
+        """
         with self.changing() as db:
             for table in ("snaps", "visits", "aliases"):
                 db.execute(
                     f"UPDATE OR IGNORE {table} SET class=? WHERE class=?", (class_id, absorbed)
+                )
+            # Or a merge with an older copy would bring the absorbed class's name back.
+            for stamp in ("changed", "expiry_changed"):
+                db.execute(
+                    f"UPDATE classes SET {stamp}=(SELECT max(max({stamp}) + 0.001, ?3) FROM classes"
+                    " WHERE id IN (?1, ?2)) WHERE id=?2 AND ?4",
+                    (absorbed, class_id, time.time(), chosen),
                 )
             db.execute("DELETE FROM classes WHERE id=?", (absorbed,))
             db.execute("REPLACE INTO aliases VALUES (?, ?)", (absorbed, class_id))
@@ -207,8 +218,9 @@ class Store(Database):
                 touched |= {
                     c for (c,) in db.execute("SELECT class FROM snaps WHERE id=?", (snap_id,))
                 }
+                ids = "SELECT ?1 UNION SELECT id FROM twins WHERE snap=?1"
+                db.execute(f"INSERT OR IGNORE INTO erased {ids}", (snap_id,))
                 db.execute("DELETE FROM snaps WHERE id=?", (snap_id,))
-                db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (snap_id,))
                 self.compact_after()
             for class_id in touched:
                 self.regroup(class_id)
@@ -232,9 +244,8 @@ class Store(Database):
             ).fetchall()
             db.execute("DELETE FROM looks WHERE class=?", (class_id,))
             if not rows:
-                query = "SELECT 1 FROM classes WHERE id=? AND words IS NULL"
-                if db.execute(query, (class_id,)).fetchone():
-                    self.erase_class(class_id)
+                # Unlike forgetting, this leaves other devices their own snaps of it.
+                db.execute("DELETE FROM classes WHERE id=? AND words IS NULL", (class_id,))
                 return
             ids, digests, alone, blobs = zip(*rows, strict=True)
             views = np.array([from_blob(blob) for blob in blobs], np.float32)

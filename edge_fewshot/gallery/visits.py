@@ -8,6 +8,7 @@ from ..times import iso
 from .store import Store
 
 MOST_VISITS = 1_000_000
+USUAL_RETENTION = timedelta(days=30)
 _PAGE = 1000
 
 
@@ -42,9 +43,18 @@ def amend(
         db.execute("UPDATE visits SET class=?, similarity=?, left=? WHERE id=?", row)
 
 
-def set_retention(store: Store, keep: timedelta) -> None:
-    if store.setting("keep_visits_s") != str(keep.total_seconds()):
-        store.set("keep_visits_s", str(keep.total_seconds()))
+def set_retention(store: Store, keep: timedelta | None) -> None:
+    """None leaves it as it is, or else as usual."""
+    stored = store.setting("keep_visits_s")
+    wanted = str((keep or USUAL_RETENTION).total_seconds())
+    if stored is None or (keep and stored != wanted):
+        store.set("keep_visits_s", wanted)
+
+
+def clear(store: Store) -> None:
+    with store.writing() as db:
+        db.execute("DELETE FROM visits")
+        store.compact_after()
 
 
 def prune(store: Store, now: float) -> None:

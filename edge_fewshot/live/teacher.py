@@ -11,7 +11,7 @@ from ..camera import Frame
 from ..enrolment import Enrolment
 from ..errors import EdgeFewshotError
 from ..images import Picture
-from ..labels import clean_label, label_key
+from ..labels import clean_label, label_key, numbered
 from ..recognizer import Recognizer
 from ..scene.faces import FaceSight
 from ..scene.watcher import Watcher
@@ -22,7 +22,9 @@ from .status import Prompt
 NONE_OF_MINE = "none of mine"
 # `w` still reaches a subject that left this long ago.
 _RECALL_S = 15.0
-_MOST_UNDOS = 50
+_MOST_UNDOS, _UNDO_S = 50, 600.0
+# A question that nobody answers would block the button for ever.
+_ABANDONED_S = 120.0
 
 Defer = Callable[[Callable[[], None]], None]
 
@@ -35,6 +37,7 @@ class _Request:
     mistaken: Picture | None = None
     prompt: Prompt | None = None
     label: str | None = None
+    asked_s: float | None = None
 
 
 class Teacher:
@@ -54,6 +57,7 @@ class Teacher:
         self._request: _Request | None = None
         self._saving = 0
         self._undoable: list[Enrolment] = []
+        self._changed: tuple[str | None, float] = None, 0.0
         self._last_seen: tuple[Picture, float] | None = None
         self._middle_until = 0.0
 
@@ -106,7 +110,7 @@ class Teacher:
             if self._request:
                 return
             if not self._last_seen:
-                self.message = "There is no answer to correct. Show the subject first."
+                self.message = "There is no answer to correct. Show the subject clearly first."
                 return
             self._request = _Request(None, self._last_seen[0], Prompt("Right name", NONE_OF_MINE))
             self.message = "Type the right name, or press Enter if it is none of yours."
@@ -140,6 +144,7 @@ class Teacher:
         """Make a change undoable and known, whichever interface made it."""
         if done.snap_ids:
             self._undoable = [*self._undoable, done][-_MOST_UNDOS:]
+            self._changed = self._recognizer.store.setting("revision"), time.monotonic()
             if done.label:
                 self._enrolled(done.label)
 
@@ -148,9 +153,13 @@ class Teacher:
         main = next(iter(watcher.tracks), None)
         if main and main.looked_at:
             self._last_seen = main.looked_at.picture, frame.time_s
-        elif self._last_seen and frame.time_s - self._last_seen[1] > _RECALL_S:
+        elif main or (self._last_seen and frame.time_s - self._last_seen[1] > _RECALL_S):
             self._last_seen = None
         with self._lock:
+            if (request := self._request) and request.prompt:
+                request.asked_s = request.asked_s or frame.time_s
+                if frame.time_s - request.asked_s > _ABANDONED_S:
+                    self.cancel()
             request = self._request
             watcher.hold = request is not None
             if request and request.lesson and not request.lesson.done:
@@ -201,22 +210,26 @@ class Teacher:
         else:
             assert request.mistaken
             right = None if label_key(label) == NONE_OF_MINE else label
-            expires = self.expiry_for(label) if right else None
-            done = self._recognizer.correct(request.mistaken, right)
-            if expires:
-                self._recognizer.expire(label, expires)
-            said = f"Corrected to '{done.label or NONE_OF_MINE}'."
+            done = self._recognizer.correct(request.mistaken, right, expires=self.expiry_for(right))
+            said = f"Corrected to '{done.label or NONE_OF_MINE}'. This picture is kept for that."
         self.remember(done)
         return " ".join((said, *done.warnings))
 
-    def expiry_for(self, label: str) -> datetime | None:
+    def expiry_for(self, label: str | None) -> datetime | None:
         """A class that is created now gets the lifetime. One that exists keeps its own."""
-        return None if self._recognizer.store.find(label) else from_now(self._lifetime)
+        return None if label and self._recognizer.store.find(label) else from_now(self._lifetime)
 
     def _undo(self) -> str:
-        if not self._undoable:
-            return "There is nothing to undo."
-        self._recognizer.store.erase_snaps(self._undoable[-1].snap_ids)
+        store = self._recognizer.store
+        with store.writing():
+            # Undoing erases snaps for good, so it must never reach past some other change.
+            revision, at = self._changed
+            if revision != store.setting("revision") or time.monotonic() - at > _UNDO_S:
+                self._undoable = []
+            if not self._undoable:
+                return "There is nothing to undo. Only a recent enrolment or correction can be."
+            store.erase_snaps(self._undoable[-1].snap_ids)
+            self._changed = store.setting("revision"), at
         done = self._undoable.pop()
         self._recognizer.memory.refresh()
         return f"Undid the last change to '{done.label or NONE_OF_MINE}'."
@@ -227,6 +240,6 @@ class Teacher:
     def _free_name(self) -> str:
         listed = self._recognizer.memory.knowledge().gallery.listed
         taken = {known.label.casefold() for known in listed}
-        kind = "person" if self._faces() else "item"
-        names = (f"{kind} {n}" for n in itertools.count(len(listed) + self._saving + 1))
+        first = len(listed) + self._saving + 1
+        names = (numbered(number, self._faces()) for number in itertools.count(first))
         return next(name for name in names if name not in taken)

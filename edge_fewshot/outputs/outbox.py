@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -13,8 +14,9 @@ MOST_WAITING = 10_000
 """Beyond this many, the oldest is dropped."""
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 10.0
-# On closing, it goes on for as long as each event gets through within this time.
-_CLOSING_S = 3.0
+# On closing, it goes on for as long as each event gets through within the first time, up to
+# the second.
+_CLOSING_S, _CLOSED_BY_S = 3.0, 20.0
 
 
 class NotDeliveredError(Exception):
@@ -46,7 +48,8 @@ class Outbox:
 
     def close(self) -> None:
         with self._changed:
-            while self._unsent and self._changed.wait(_CLOSING_S):
+            deadline = time.monotonic() + _CLOSED_BY_S
+            while self._unsent and time.monotonic() < deadline and self._changed.wait(_CLOSING_S):
                 pass
             if self._unsent:
                 log.warning("%s did not get the last %d events.", self._name, self._unsent)

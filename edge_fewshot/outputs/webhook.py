@@ -7,6 +7,7 @@ import requests
 from ..camera.network import without_secrets
 from ..errors import InputError
 from ..scene.events import Event
+from ..times import iso
 from .outbox import NotDeliveredError, Outbox
 
 log = logging.getLogger(__name__)
@@ -14,6 +15,8 @@ log = logging.getLogger(__name__)
 _TIMEOUTS_S = (3, 10)
 # The receiver has read the event and will never take it. Trying again would block all the rest.
 _REFUSED_FOR_GOOD = (400, 413, 415, 422)
+# Scripts hosted on the web answer so once they have acted.
+_DONE_SEE_OTHER = (302, 303)
 
 
 class Webhook:
@@ -38,6 +41,7 @@ class Webhook:
             with self._session.post(
                 self._address,
                 json=event.to_json(),
+                headers={"Idempotency-Key": f"{iso(event.at)}-{event.track}-{event.kind}"},
                 timeout=_TIMEOUTS_S,
                 allow_redirects=False,
                 stream=True,
@@ -48,5 +52,5 @@ class Webhook:
             raise NotDeliveredError(f"it does not answer ({type(error).__name__}).") from None
         if status in _REFUSED_FOR_GOOD:
             log.warning("%s refused an event with status %d.", self._name, status)
-        elif status >= 300:
+        elif status >= 300 and status not in _DONE_SEE_OTHER:
             raise NotDeliveredError(f"it answers with status {status}; check its address.")

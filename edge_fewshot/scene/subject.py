@@ -66,7 +66,7 @@ def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:
 def outlined(
     pixels: Pixels, mask: Pixels, guessed: bool = False, gains: Floats | None = None
 ) -> Subject:
-    """The subject that a mask marks, which may be smaller than the picture. `gains` (3,) relight it."""
+    """The subject of a mask, which may be smaller than the picture. `gains` (3,) relight it."""
     scale = pixels.shape[1] / mask.shape[1]
     box = Box(*cv2.boundingRect(mask)).scaled(scale).within(bounds(pixels))
     return Subject(box, partial(_cut_out, pixels, mask, box, gains), guessed=guessed, outline=mask)

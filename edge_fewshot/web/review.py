@@ -151,7 +151,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
         label, items = naming.label, review.find(naming.visits)[:_SNAPS_FROM_A_GROUP]
         pictures = [item.picture.decode() for item in items]
         if label is None or recognizer.store.find(label):
-            done = recognizer.correct(pictures, label)
+            done = recognizer.correct(pictures, label, expires=live.teacher.expiry_for(label))
         else:
             done = recognizer.enrol(label, pictures, expires=live.teacher.expiry_for(label))
         live.teacher.remember(done)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV := .venv
+EXPORT_VENV := .venv-export
+
+.PHONY: demo test test-export test-large lint bench
+
+demo: $(VENV)/runtime
+	$(VENV)/bin/edge-fewshot demo
+
+test: $(VENV)/dev
+	$(VENV)/bin/pytest -n 3 --dist loadfile
+
+test-export: $(EXPORT_VENV)/export
+	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m "export and not large"
+
+test-large: $(EXPORT_VENV)/export
+	$(EXPORT_VENV)/bin/pytest tests/test_export.py tests/test_large.py -m large
+
+lint: $(VENV)/dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+bench: $(VENV)/runtime
+	$(VENV)/bin/python benchmarks/speed.py
+
+$(VENV)/bin/python $(EXPORT_VENV)/bin/python:
+	$(PYTHON) -m venv $(firstword $(subst /, ,$@))
+
+$(VENV)/runtime: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet -e ".[web]"
+	touch $@
+
+$(VENV)/dev: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet -e ".[dev]"
+	touch $@
+
+$(EXPORT_VENV)/export: pyproject.toml | $(EXPORT_VENV)/bin/python
+	$(EXPORT_VENV)/bin/python -m pip install --quiet --no-compile -e ".[export,words,plot]" hypothesis pytest pytest-timeout sentencepiece
+	touch $@

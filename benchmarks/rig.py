@@ -1,0 +1,121 @@
+"""What the benchmarks share: inputs that they draw themselves, and ways of measuring."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import requests
+
+from edge_fewshot import Recognizer
+from edge_fewshot.camera.demo import FPS, demo_frame
+from edge_fewshot.enrolment.gathering import new_snap
+from edge_fewshot.gallery.records import NewSnap
+from edge_fewshot.images import Picture, unit
+from edge_fewshot.model.drawn import drawn_picture
+
+COMMAND = [sys.executable, "-m", "edge_fewshot"]
+SNAPS = 3
+
+
+def snaps_of(seed, count=SNAPS):
+    picture = drawn_picture(10_000 + seed, 300)
+    return [picture[9 * n :, 7 * n :][:256, :256] for n in range(count)]
+
+
+def grow(recognizer, classes):
+    """Fill a store up to this many classes.
+
+    Embedding 10,000 classes would take most of the run. So the vectors of all but the first
+    hundred are blends of those hundred's, stored in full through the ordinary path.
+    """
+    sight, rng = recognizer.memory.sight(), np.random.default_rng(classes)
+    real = [[new_snap(sight, Picture(p)) for p in snaps_of(n)] for n in range(min(classes, 100))]
+    with recognizer.store.writing():
+        for number in range(len(recognizer.classes()), classes):
+            snaps = real[number % 100]
+            if number >= 100:
+                other, share = real[rng.integers(100)], rng.uniform(0.3, 0.7)
+                pairs = zip(snaps, other, strict=True)
+                snaps = [
+                    NewSnap(a.picture, unit(share * a.views + (1 - share) * b.views))
+                    for a, b in pairs
+                ]
+            recognizer.store.add(
+                recognizer.store.class_for(f"class {number}"), snaps, sight.embedder.identity
+            )
+    recognizer.memory.refresh()
+
+
+def make_store(path, classes, threads):
+    recognizer = Recognizer.open(path, threads=threads)
+    grow(recognizer, classes)
+    return recognizer
+
+
+def demo_video(path, size, seconds, empty=False):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, size)
+    for step in range(seconds * FPS):
+        writer.write(cv2.resize(demo_frame((step % FPS if empty else step) / FPS), size))
+    writer.release()
+    return path
+
+
+def seconds(action, times):
+    """The median of several goes, after one to warm up."""
+    action()
+    taken = []
+    for _ in range(times):
+        start = time.perf_counter()
+        action()
+        taken.append(time.perf_counter() - start)
+    return statistics.median(taken)
+
+
+def cost(*command):
+    """A command's CPU seconds and its peak memory in MiB.
+
+    A small go-between starts it, because a process inherits the peak of the one that forks it.
+    """
+    script = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    )
+    said = subprocess.check_output(
+        [sys.executable, "-c", script, *map(str, command)], stdin=subprocess.DEVNULL
+    )
+    cpu_s, peak = map(float, said.split())
+    return cpu_s, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def quietly(*command):
+    subprocess.run([*map(str, command)], check=True, capture_output=True, stdin=subprocess.DEVNULL)
+
+
+@contextmanager
+def service(*arguments):
+    """`run --web` in a process of its own: its address, a signed-in client, and the process."""
+    command = [*COMMAND, "run", "--headless", "--web", "0", *map(str, arguments)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process, requests.Session() as client:
+        try:
+            link = next(
+                filter(None, (re.search(r"(http://\S+)/\?token=(\S+)", s) for s in process.stderr))
+            )
+            client.headers["Authorization"], client.trust_env = f"Bearer {link[2]}", False
+            yield link[1], client, process
+        finally:
+            process.terminate()
+
+
+def table(title, head, rows):
+    print(f"\n### {title}\n", f"| {' | '.join(head)} |", "|---" * len(head) + "|", sep=os.linesep)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
