@@ -2,6 +2,9 @@ import os
 import shutil
 from pathlib import Path
 
+# Tests run side by side, and threads that wait for a busy core are very slow.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -32,7 +35,6 @@ def own_folders(tmp_path_factory):
         patch.setenv("EDGE_FEWSHOT_CACHE", str(cache))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
-        # Tests run side by side, and threads that wait for a busy core are very slow.
         patch.setenv("EDGE_FEWSHOT_THREADS", "1")
         patch.setattr("edge_fewshot.model.cpu._MOST_THREADS", 1)
         if DATA:

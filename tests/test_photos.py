@@ -1,9 +1,7 @@
 """Photos and names as people have them."""
 
 import io
-import struct
 import unicodedata
-import zlib
 
 import numpy as np
 import pillow_heif
@@ -15,7 +13,7 @@ from PIL import Image, ImageCms
 from edge_fewshot.errors import InputError
 from edge_fewshot.labels import clean_label, label_key
 from edge_fewshot.photos import Upload, expand, read_photo
-from support import MUG, cli, lines, product_photo
+from support import MUG, cli, enormous_png, lines, product_photo
 
 BGR = product_photo(MUG, 5)[:, :360]
 RGB = Image.fromarray(BGR[..., ::-1])
@@ -105,16 +103,6 @@ def test_fifty_megapixels_with_a_box_in_its_own_pixels(recognizer):
     (match,) = recognizer.classify(Upload("it", encoded(RGB.resize((6880, 7264)), "JPEG")))
     assert match.label == MUG
     assert match.box == pytest.approx((0, 192, 6880, 6880), abs=20)
-
-
-def enormous_png():
-    def chunk(kind, body):
-        return (
-            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-        )
-
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 40_000, 40_000, 8, 2, 0, 0, 0))
-    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(1000)))
 
 
 def test_bad_files_are_named_and_the_rest_go_on(shop, tmp_path):

@@ -32,9 +32,9 @@ def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
         return Source("the camera", lambda: _any_feed(resolution))
     text = str(source)
     if not isinstance(source, os.PathLike):
-        if text == "demo":
-            return Source(text, demo_feed, live=False)
-        if picam := re.fullmatch(r"picam(?::([0-9]))?", text):
+        if text.lower() == "demo":
+            return Source("demo", demo_feed, live=False)
+        if picam := re.fullmatch(r"picam(?::([0-9]))?", text.lower()):
             return Source(text, lambda: picam_feed(int(picam[1] or 0), resolution))
         if re.match(r"(rtsps?|https?)://", text, re.IGNORECASE):
             return Source(without_secrets(text), lambda: network_feed(text))

@@ -3,6 +3,7 @@
 Commands import what is heavy only when they run, so that help and mistakes answer at once.
 """
 
+import os
 import sys
 from typing import Any
 
@@ -71,5 +72,7 @@ def command() -> None:
 
 
 def main() -> None:
+    # The matrices are small, and BLAS threads are many times slower when a core is busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     set_up_output()
     command.main(sys.argv[1:], "edge-fewshot")

@@ -37,7 +37,7 @@ def plot(path: Path, by_shots: Mapping[int, Report], episode: Episode, its: Repo
             axis.barh(range(len(values)), values, color=tints, tick_label=labels)
             axis.set(xlim=(0, 1), ylim=(len(values) - 0.5, -0.5))
         axes["a"].set_title("Accuracy")
-        axes["d"].set_title("Distance to prototype")
+        axes["d"].set_title("Distance")
         try:
             figure.savefig(path, dpi=100)
         except (OSError, ValueError) as error:

@@ -53,8 +53,9 @@ def load_backbone(model: str, threads: int | None, progress: Progress) -> Backbo
     built("image", model, card.weights, path, progress)
     # Only a first run may use the network, so the small detector that notices a person being
     # enrolled as a product comes now or never.
-    with suppress(ModelError, OSError):
-        fetch(YUNET, silent)
+    if not own_files(card.weights.name):
+        with suppress(ModelError, OSError):
+            fetch(YUNET, silent)
     return Backbone(path, threads)
 
 

@@ -1,5 +1,6 @@
 """Words to vectors, for a backbone that has a text model. Loaded only to enrol."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,12 +23,22 @@ def embed_texts(
 ) -> Floats:
     """Unit vectors (N, D). The model's memory is given back afterwards."""
     with needs_extra("words", "Enrolling from words"):
-        from tokenizers import Tokenizer
+        from sentencepiece import SentencePieceProcessor
     assert card.tokenizer
-    tokenizer = Tokenizer.from_file(str(fetch(card.tokenizer, progress)))
-    tokenizer.enable_truncation(TOKENS)
-    tokenizer.enable_padding(length=TOKENS, pad_id=tokenizer.token_to_id("</s>"), pad_token="</s>")
+    tokenizer = SentencePieceProcessor(model_proto=fetch(card.tokenizer, progress).read_bytes())
     path = cache_folder() / f"{card.name}-text-{card.weights.sha256[:16]}.onnx"
     session = open_session(built("text", card.name, card.weights, path, progress), threads)
-    feeds = [{"input": np.array([tokenizer.encode(text).ids], np.int64)} for text in texts]
+    feeds = [
+        {"input": _padded(tokenizer.encode(_plain(text)), tokenizer.eos_id())} for text in texts
+    ]
     return np.array([session.run(None, f)[0][0] for f in tracked(feeds, "Reading words", progress)])
+
+
+def _plain(text: str) -> str:
+    """As SigLIP's texts were in training: lower case, and without punctuation."""
+    return " ".join(text.lower().translate(str.maketrans("", "", string.punctuation)).split())
+
+
+def _padded(ids: Sequence[int], end: int) -> Floats:
+    """(1, TOKENS), int64"""
+    return np.array([[*ids[: TOKENS - 1], *[end] * TOKENS][:TOKENS]], np.int64)
