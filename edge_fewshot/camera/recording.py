@@ -15,7 +15,8 @@ _USUAL_FPS = 25
 
 def recording_feed(path: Path) -> Feed:
     # An absolute path keeps FFmpeg from reading a colon in the name as a protocol.
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    # More decoding threads would cost CPU, and each hold frames of its own.
+    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     try:
         fps = capture.get(cv2.CAP_PROP_FPS)
         step_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS)

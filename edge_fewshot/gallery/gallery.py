@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
-from .metric import Metric, fit_metric
+from .metric import Metric, fit_metric, products
 from .records import NONE_OF_MINE, ClassInfo
 from .threshold import Thresholds, fit_thresholds, known_thresholds
 from .words import Words
@@ -20,6 +20,8 @@ USUAL_STRICTNESS = 5
 _STEP = 0.06
 # The best class must lead the next by this share of its score, or the two are too close to call.
 _MARGIN = 0.12
+# Scores from words and from snaps are only roughly alike, so across the two a rival counts more.
+_ACROSS = 1.5
 
 
 def check_strictness(strictness: float) -> float:
@@ -87,7 +89,7 @@ class Gallery:
             self._clear[self._owners] = fit.thresholds.clear * np.clip(
                 own / np.median(own), 0.8, 1.2
             )
-        self._words = words
+        self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
         self._index = {known.id: index for index, known in enumerate(classes)}
 
     def index_of(self, class_id: str) -> int | None:
@@ -97,7 +99,7 @@ class Gallery:
         """(..., C) for vectors (..., D): each class's best cosine, in thresholds."""
         scores = np.zeros((*vectors.shape[:-1], len(self.classes)), np.float32)
         if len(self._owners):
-            cosines = self.fit.metric.normalised(vectors) @ self._directions.T
+            cosines = products(self.fit.metric.normalised(vectors), self._directions)
             best = np.maximum.reduceat(cosines, self._starts, -1)
             scores[..., self._owners] = best / self.threshold(cut_out)
         return self._words.mixed_with(scores, vectors) if self._words else scores
@@ -121,6 +123,8 @@ class Gallery:
             return Verdict(None, False, 0.0)
         index = int(own.argmax())
         best, own[index] = float(own[index]), none_of_mine
+        if self._words:
+            own[self._seen != self._seen[index]] *= _ACROSS
         demand = 1 + _STEP * (strictness - USUAL_STRICTNESS)
         named = best >= demand and float(own.max()) <= best * (1 - _MARGIN * demand)
         squared = max(best / demand, 0) ** 2

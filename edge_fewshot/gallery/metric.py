@@ -22,7 +22,7 @@ _RIDGE = 0.3
 # The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
 # defined for one class and moves to the gallery's own as that grows.
 _WORLD = 3
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE, _FEW = 512, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Metric:
 
     def normalised(self, vectors: Floats) -> Floats:
         centred = vectors - self.centre
-        scaled: Floats = centred / _lengths(centred, centred @ self.precision)
+        scaled: Floats = centred / _lengths(centred, products(centred, self.precision))
         return scaled
 
     def cosines(self, first: Floats, second: Floats) -> Floats:
@@ -103,6 +103,15 @@ class HeldOut:
         lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
         cosines: Floats = (products / lengths / lengths[:, None])[: len(first), len(first) :]
         return cosines
+
+
+def products(vectors: Floats, rows: Floats) -> Floats:
+    """`vectors @ rows.T`. For a frame's few vectors it avoids BLAS's threads, which would go on
+    spinning afterwards and halve the network's speed.
+    """
+    few = vectors.ndim == 1 or len(vectors) <= _FEW
+    found: Floats = np.vecdot(rows, vectors[..., None, :]) if few else vectors @ rows.T
+    return found
 
 
 def _lengths(centred: Floats, turned: Floats) -> Floats:

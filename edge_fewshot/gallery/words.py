@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from ..images import Floats
+from .metric import products
 
 # SigLIP was trained to say whether a text fits a picture, so its cosines mean the same for any
-# text: unrelated pairs lie about 0, and its own sigmoid gives odds of 1 in 100 at this one.
-_FITS = 0.0709
+# text. A text about the same kind of thing gets the first, which scores 0, as a snap of another
+# class does. The second is the threshold.
+_RELATED, _FITS = 0.045, 0.095
 # Words count for as much as this many snaps.
 _WORTH_SNAPS = 1.0
 
@@ -23,6 +25,6 @@ class Words:
     def mixed_with(self, scores: Floats, vectors: Floats) -> Floats:
         """Blend word scores into snap scores (..., C). Both are 1 at their own threshold."""
         share = _WORTH_SNAPS / (_WORTH_SNAPS + self.snaps)
-        fitting = vectors @ self.vectors.T / _FITS
+        fitting = (products(vectors, self.vectors) - _RELATED) / (_FITS - _RELATED)
         scores[..., self.owners] = share * fitting + (1 - share) * scores[..., self.owners]
         return scores
