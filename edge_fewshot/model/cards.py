@@ -55,7 +55,7 @@ class Recipe:
     pooling: Literal["mean", "rms"] = "mean"
     colour: float = 0.0
     """The length that the colour histogram gets beside the network's unit vector."""
-    apart: float = 0.2
+    apart: float = 0.6
     """Two sides of one thing are nearly always more alike than this; see `Strangers.likeness`."""
     views: int = 12
     """How many altered views of a snap are embedded. A slow network that needs few gets few."""
