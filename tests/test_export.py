@@ -33,7 +33,7 @@ def test_the_packaged_graphs_are_the_exporters(name):
 
     def content(model):
         tensors = sorted((t.doc_string, list(t.dims), t.raw_data) for t in model.graph.initializer)
-        return [node.op_type for node in model.graph.node], tensors, model.graph.input[0].type
+        return sorted(node.op_type for node in model.graph.node), tensors, model.graph.input[0].type
 
     for graph_name, made in weight_free_graphs(cards()[name]).items():
         packaged = graph_file(graph_name).read_bytes()

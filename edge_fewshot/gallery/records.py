@@ -42,7 +42,9 @@ class StoredPicture:
     @classmethod
     def of(cls, picture: Picture) -> "StoredPicture":
         mask = None if picture.mask is None else to_png(shrunk(picture.mask, SNAP_SIDE))
-        return cls(to_jpeg(shrunk(picture.pixels, SNAP_SIDE), 93), mask)
+        # A network enlarges a small picture, and with it any trace of compression.
+        quality = 100 if len(picture.pixels) < 128 else 93
+        return cls(to_jpeg(shrunk(picture.pixels, SNAP_SIDE), quality), mask)
 
     @property
     def digest(self) -> str:
