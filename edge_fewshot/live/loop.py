@@ -68,7 +68,7 @@ class Live:
         elif key == "u":
             teacher.undo()
         elif key == "b":
-            self._pending.put(lambda: self.watcher.finder.relearn())
+            self._pending.put(lambda: self._emit(self.watcher.relearn()))
             teacher.message = "What is in view now counts as the empty scene."
         elif key == "q":
             self.stop()

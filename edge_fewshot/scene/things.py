@@ -49,7 +49,7 @@ class ThingFinder:
 
     def __init__(self) -> None:
         self._background: Background | None = None
-        self._hand_held = False
+        self._hand_held = self._told_empty = False
         self._shaking_s = self._resting_s = self._time_s = 0.0
         self._small = np.zeros((0, 0, 3), np.float32)
         self._things: list[Thing] = []
@@ -59,7 +59,7 @@ class ThingFinder:
         self._usual_light = self._light = np.ones(3)
 
     def relearn(self) -> None:
-        self._background, self._hand_held, self._shaking_s = None, False, 0.0
+        self._background, self._told_empty = None, True
 
     def absorb(self, subject: Subject) -> bool:
         if subject.outline is None or self._background is None:
@@ -98,9 +98,12 @@ class ThingFinder:
         return self._subjects(pixels)
 
     def _learn(self, pixels: Pixels) -> list[Subject]:
-        self.relearn()
+        self._hand_held, self._shaking_s = False, 0.0
         self._background, self._things, self._analysed = Background(self._small), [], None
         self._usual_light = self._light = np.ones(3)
+        if self._told_empty:
+            self._guesses, self._middle, self._told_empty = [], None, False
+            return []
         # Whatever is in view now becomes part of the scene, so it has to be guessed at.
         self._guesses = standing_out(self._small)[:3]
         height, width = self._small.shape[:2]

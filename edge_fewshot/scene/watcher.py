@@ -32,7 +32,7 @@ class Watcher:
     ) -> None:
         self._knowledge, self._strictness, self._region = knowledge, strictness, region
         self._sight = knowledge().sight
-        self.finder = self._sight.finder()
+        self._finder = self._sight.finder()
         self.area = Box(0, 0, 0, 0)
         """The part of the frame that is watched."""
         self.hold = False
@@ -68,15 +68,22 @@ class Watcher:
             # The store has changed to another model, so the evidence so far means nothing.
             self._tracks = [track for track in self._tracks if track.number]
             events += self.close()
-            self._sight, self.finder = sight, sight.finder()
+            self._sight, self._finder = sight, sight.finder()
         self._follow(self._find(frame), frame.time_s)
         for track in list(self._tracks):
             if self.fresh(track):
                 events += self._advance(track, gallery)
             # With a slow model, frames lie further apart than the patience. One miss is allowed.
-            elif frame.time_s - track.seen_s > self.finder.patience_s and track.seen_s < previous_s:
+            elif (
+                frame.time_s - track.seen_s > self._finder.patience_s and track.seen_s < previous_s
+            ):
                 events += self._end(track, frame.time_s)
         return events
+
+    def relearn(self) -> list[Event]:
+        """Take the next frame, and all that is in it, for the empty scene."""
+        self._finder.relearn()
+        return self.close()
 
     def close(self, time_s: float | None = None) -> list[Event]:
         """End every open visit."""
@@ -91,7 +98,7 @@ class Watcher:
                 f"The region leaves less than 32 × 32 pixels of the {whole.width} × "
                 f"{whole.height} picture. Give it as X,Y,WIDTH,HEIGHT in those pixels."
             )
-        found = self.finder.find(frame.pixels[area.slices], frame.time_s)
+        found = self._finder.find(frame.pixels[area.slices], frame.time_s)
         return [replace(subject, box=subject.box.shifted(area.x, area.y)) for subject in found]
 
     def _follow(self, subjects: list[Subject], time_s: float) -> None:
@@ -136,7 +143,9 @@ class Watcher:
         guessed = track.subject.guessed and not track.number
         unmoved = self._time_s - track.placed_s > (_UNCOVERED_S if guessed else _FURNITURE_S)
         kept = track.verdict.named or (self.hold and not guessed)
-        if unmoved and not kept and self.finder.absorb(track.subject):
+        # A visit that carried over to a guess is in the scene already.
+        inside = track.subject.guessed and track.number
+        if unmoved and not kept and (self._finder.absorb(track.subject) or inside):
             return self._end(track, self._time_s)
         return []
 
