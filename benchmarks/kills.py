@@ -86,7 +86,7 @@ def main():
             ]
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
                 said = [worker.stdout.readline()]
-                time.sleep(rng.uniform(0, 0.15))
+                time.sleep(rng.uniform(0, 0.35))
                 # Writing is a small part of the time, so every other kill waits for a write.
                 deadline = time.monotonic() + rng.choice([0, 2])
                 while time.monotonic() < deadline and not journal.exists():
@@ -102,10 +102,14 @@ def main():
             allowed = [after for _, after in steps[-1 if steps[-1][0] == "between" else -2 :]]
             with Recognizer.open(store) as recognizer:
                 held = state(recognizer)
+                # A journal that a kill left half made stays until the next write.
+                recognizer.store.set("checked", str(sum(during.values())))
                 if held not in allowed:
                     sys.exit(f"The store holds {held}, and should hold one of {allowed}.")
                 if len(recognizer.memory.refresh().gallery.classes) != len(held["classes"]):
                     sys.exit("A class has lost its prototypes.")
+    if len(during.keys() - {"between"}) < 3:
+        sys.exit(f"The kills missed most kinds of change: {dict(during)}")
     print(
         f"{given.kills} kills, {journals} of them inside a write, and nothing lost: {dict(during)}"
     )

@@ -7,21 +7,20 @@ from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError
 from edge_fewshot.images import centre_square
 from edge_fewshot.photos import read_photo
-from support import MILK, MUG, PRODUCTS, TEA, cli
+from support import PRODUCTS, cli
 
 pytestmark = [pytest.mark.large, pytest.mark.timeout(900)]
 
 
 @pytest.mark.parametrize("model", ["dinov2-small", "siglip"])
-def test_switching_to_a_large_model(shop, photos, model):
+def test_switching_to_a_large_model(shop, photos, data, model):
     cli("switch", model, "--store", shop)
     with Recognizer.open(shop) as recognizer:
-        assert [recognizer.classify(photos / k / "5.jpg")[0].label for k in PRODUCTS] == [
-            MUG,
-            MILK,
-            TEA,
-            None,
-        ]
+        known = PRODUCTS[:3]
+        assert [recognizer.classify(photos / k / "5.jpg")[0].label for k in known] == known
+        assert not any(
+            recognizer.classify(photo)[0].label for photo in sorted((data / "rooms").iterdir())[:8]
+        )
 
 
 def test_words_snaps_and_both_share_a_gallery(data, tmp_path):
