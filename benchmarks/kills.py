@@ -108,8 +108,8 @@ def main():
                     sys.exit(f"The store holds {held}, and should hold one of {allowed}.")
                 if len(recognizer.memory.refresh().gallery.classes) != len(held["classes"]):
                     sys.exit("A class has lost its prototypes.")
-    if len(during.keys() - {"between"}) < 3:
-        sys.exit(f"The kills missed most kinds of change: {dict(during)}")
+    if given.kills >= 100 and len(during.keys() - {"between"}) < 4:
+        sys.exit(f"The kills missed a kind of change: {dict(during)}")
     print(
         f"{given.kills} kills, {journals} of them inside a write, and nothing lost: {dict(during)}"
     )
