@@ -142,6 +142,7 @@ class Rtsp:
         rights = "[{action: read}, {action: publish}]"
         users = f"authInternalUsers:\n- {{user: me, pass: hunter2, permissions: {rights}}}\n"
         listen = f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n"
+        listen += "readTimeout: 90s\nwriteTimeout: 90s\n"  # or a freeze would also end ffmpeg
         (folder / "mediamtx.yml").write_text(f"{off}{users}{listen}paths:\n  cam:\n")
         self.address = f"rtsp://me:hunter2@127.0.0.1:{self.port}/cam"
 
