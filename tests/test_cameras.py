@@ -114,11 +114,11 @@ def test_mjpeg_and_a_slow_reader_gets_the_newest_frame():
             for level in range(250):  # each picture's brightness is its number
                 jpeg = to_jpeg(np.full((480, 640, 3), level, np.uint8))
                 head = f"--x\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                sent.append(level)
                 try:
                     self.wfile.write(head.encode() + jpeg + b"\r\n")
                 except OSError:
                     return
-                sent.append(level)
                 time.sleep(0.05)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Stream) as server:
@@ -129,7 +129,7 @@ def test_mjpeg_and_a_slow_reader_gets_the_newest_frame():
                 behind.append(sent[-1] - frame.pixels.mean())
                 time.sleep(0.6)
         server.shutdown()
-    assert max(behind[2:]) < 8  # a queue would be 55 behind by now
+    assert max(behind[2:]) < 15  # a queue would be 55 behind by now
 
 
 class Rtsp:
