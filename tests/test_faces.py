@@ -6,7 +6,11 @@ import pytest
 
 from edge_fewshot import Camera, Recognizer
 from edge_fewshot.errors import InputError
+from edge_fewshot.gallery.gallery import Gallery, fit_gallery
+from edge_fewshot.gallery.records import ClassInfo
+from edge_fewshot.images import unit
 from edge_fewshot.live.loop import Live
+from edge_fewshot.model.faces import FaceEmbedder
 from support import cli, write_video
 
 
@@ -37,11 +41,38 @@ def test_visitors_are_named_and_strangers_are_not(visitors, people, data):
     assert visitors.classify(np.full((300, 300, 3), 128, np.uint8)) == []
 
 
-def test_the_threshold_follows_the_gallerys_size(visitors):
-    with_eight = visitors.memory.refresh().gallery.threshold(False)
-    for known in visitors.classes()[1:]:
-        visitors.forget(known.label)
-    assert visitors.memory.refresh().gallery.threshold(False) < with_eight - 0.03
+def made_up_faces(rng, count, shared):
+    """Vectors whose cosines have the mean `shared`, and about SFace's deviation."""
+    own = unit(rng.normal(size=(count, 127)))
+    return np.c_[np.full(count, shared**0.5), (1 - shared) ** 0.5 * own].astype(np.float32)
+
+
+def gallery_of(prototypes, owners):
+    classes = [ClassInfo(str(number), str(number), 1) for number in range(owners.max() + 1)]
+    fit = fit_gallery({}, prototypes, owners, FaceEmbedder.strangers)
+    return Gallery(classes, prototypes, owners, fit)
+
+
+@pytest.mark.parametrize(
+    ("enrolled", "shared"), [(1, 0.085), (10, 0.085), (1000, 0.085), (60, 0.25), (1000, 0.25)]
+)
+def test_few_strangers_are_named_in_any_gallery_however_alike(enrolled, shared):
+    rng = np.random.default_rng(enrolled)
+    gallery = gallery_of(made_up_faces(rng, enrolled, shared), np.arange(enrolled))
+    assert (gallery.scores(made_up_faces(rng, 20_000, shared)).max(1) >= 1).mean() < 0.002
+
+
+def test_many_corrections_do_not_make_one_person_the_average_face():
+    faces = made_up_faces(np.random.default_rng(0), 10, 0.085)
+    owners = np.r_[np.zeros(200, int), 1:10]
+    once, often = gallery_of(faces, np.arange(10)), gallery_of(faces[owners], owners)
+    assert often.fit.metric.centre == pytest.approx(once.fit.metric.centre, abs=1e-5)
+
+
+def test_the_threshold_follows_the_gallerys_size():
+    faces = made_up_faces(np.random.default_rng(0), 10_000, 0.085)
+    few, many = (gallery_of(faces[:n], np.arange(n)).threshold(False) for n in (10, 10_000))
+    assert few < many - 0.03
 
 
 def test_from_close_ups_to_small_faces_in_a_large_photo(visitors, people):

@@ -53,15 +53,12 @@ def _deviations(rate: float, prototypes: int) -> float:
     return NormalDist().inv_cdf(1 - rate / max(1, prototypes))
 
 
-def known_thresholds(strangers: KnownStrangers, prototypes: Floats) -> Thresholds:
+def known_thresholds(strangers: KnownStrangers, prototypes: Floats, centred: float) -> Thresholds:
+    """`centred` is the share of what all faces have in common that the metric takes away."""
     # The mean of several snaps is shorter than one, and that much nearer to everyone in cosine.
-    length = (
-        float(np.linalg.norm(prototypes.astype(np.float32), axis=1).mean())
-        if len(prototypes)
-        else 1
-    )
+    length = float(np.linalg.norm(prototypes.astype(np.float32), axis=1).mean())
     spread = strangers.deviation * _deviations(STRANGER_FACES_NAMED, len(prototypes))
-    level = strangers.mean / length + spread
+    level = (1 - centred) ** 2 * strangers.mean / length + spread
     return Thresholds(level, level, level)
 
 
