@@ -69,6 +69,7 @@ class Recognizer:
         wanted = None if model is None else canonical(model)
         opened = Store(default_store() if store is None else Path(store).expanduser(), create)
         memory = Memory(opened, wanted, threads, progress)
+        opened.finish_erasing()
         memory.erase_expired()
         return cls(opened, memory, strictness, progress)
 

@@ -5,6 +5,7 @@ import os
 import queue
 import shutil
 import socket
+import sqlite3
 import struct
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import threading
 import time
 import zlib
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -61,6 +63,14 @@ def made_up_snap(seed, width=16):
     rng = np.random.default_rng(seed)
     picture = StoredPicture.of(Picture(rng.integers(0, 256, (48, 48, 3), np.uint8)))
     return NewSnap(picture, rng.normal(size=(3, width)))
+
+
+def released_store(path, version):
+    """A store as that format's release wrote it."""
+    dump = Path(__file__).parent / "stores" / f"format-{version}.sql"
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(dump.read_text(encoding="utf-8"))
+    return path
 
 
 def cli(*arguments, code=0, **options):

@@ -17,8 +17,8 @@ import pytest
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError, StoreError
 from edge_fewshot.gallery import visits
-from edge_fewshot.gallery.store import Store
-from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap
+from edge_fewshot.gallery.formats import FORMAT
+from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap, released_store
 
 
 def files_in(folder):
@@ -29,31 +29,6 @@ def test_only_its_owner_can_read_it(tmp_path):
     with Recognizer.open(tmp_path / "new" / "a.db") as recognizer:
         recognizer.backup(tmp_path / "b.db")
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*.db")} == {0o600}
-
-
-def test_forget_leaves_no_trace(tmp_path):
-    with closing(Store(tmp_path / "store.db", create=True)) as store:
-        store.set("identity", "made up")
-        for number in range(150):  # enough for SQLite to move rows between pages
-            label = f"Vis1tor {number:03}" if number % 30 == 7 else f"other {number}"
-            store.add(store.class_for(label), [made_up_snap(number)], "made up")
-            visits.begin(store, f"visit {number}", label, 0.8, 1.0)
-        store.rename(store.get("Vis1tor 007").id, "Vis1tor renamed")
-        for known in store.classes():
-            if known.label.startswith("Vis1tor"):
-                store.erase_class(known.id)
-        assert len([*visits.listed(store)]) == 145
-        (left,) = files_in(tmp_path).values()
-    assert b"is1tor" not in left
-    assert made_up_snap(8).picture.jpeg[700:740] in left
-    for number in range(7, 150, 30):
-        snap = made_up_snap(number)
-        traces = (
-            snap.picture.jpeg[700:740],
-            snap.picture.digest.encode(),
-            snap.views.astype("<f2").tobytes()[:32],
-        )
-        assert not any(trace in left for trace in traces)
 
 
 def foreign_database(path):
@@ -102,8 +77,8 @@ def test_a_backup_overwrites_no_other_file(recognizer, tmp_path):
 
 
 def test_a_full_disk_loses_nothing(shop, photos):
-    with closing(Store(shop, create=False)) as store, store.changing():
-        store.compact_after()  # so that no free pages are left to use
+    with closing(sqlite3.connect(shop)) as db:
+        db.executescript("DELETE FROM fit; VACUUM")  # so that no free pages are left to use
 
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -158,19 +133,56 @@ def test_vectors_of_two_models_never_meet(recognizer, shop):
         recognizer.store.add(recognizer.store.get(MUG).id, [made_up_snap(0)], "made up")
 
 
-def test_format_1_opens(tmp_path, photos):
-    """A dump of format 1, without its vectors: they are made again from the pictures."""
-    with closing(sqlite3.connect(tmp_path / "old.db")) as db:
-        db.executescript(
-            (Path(__file__).parent / "stores" / "format-1.sql").read_text(encoding="utf-8")
-        )
-    with Recognizer.open(tmp_path / "old.db") as recognizer:
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_every_format_opens_whole_and_is_migrated_by_an_erasure(tmp_path, photos, version):
+    """The dumps have no vectors: they are made again from the pictures."""
+    path = released_store(tmp_path / "old.db", version)
+    with Recognizer.open(path) as recognizer:
+        recognizer.enrol(TEA, photos / TEA / "0.jpg")
+        assert recognizer.classify(photos / TEA / "0.jpg")[0].label == TEA
+        assert layout(path)[0] == version
+        recognizer.forget(TEA)
+    Recognizer.open(tmp_path / "new.db").close()
+    assert layout(path) == layout(tmp_path / "new.db")
+    with Recognizer.open(path) as recognizer:
         assert [(known.label, known.snaps) for known in recognizer.classes()] == [
             (MUG, 1),
             (MILK, 1),
         ]
         assert recognizer.classify(photos / MILK / "0.jpg")[0].label == MILK
         assert [visit.label for visit in visits.listed(recognizer.store)] == [MUG]
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as db:
+        tables = [*db.execute("SELECT name, tbl_name FROM sqlite_master ORDER BY name")]
+        parts = ("table_info", "foreign_key_list")
+        return db.execute("PRAGMA user_version").fetchone()[0], [
+            (name, [[*db.execute(f"PRAGMA {part}({table})")] for part in parts])
+            for name, table in tables
+        ]
+
+
+def test_an_old_backup_is_merged_and_left_as_it_is(tmp_path):
+    old = released_store(tmp_path / "old.db", 1)
+    before = old.read_bytes()
+    cli("merge", old, "--store", tmp_path / "new.db")
+    assert labels_in(tmp_path / "new.db") == [MUG, MILK]
+    assert old.read_bytes() == before
+
+
+def test_damage_deep_in_a_large_store_is_never_backed_up(tmp_path):
+    path, copy = tmp_path / "store.db", tmp_path / "copy.db"
+    with Recognizer.open(path) as recognizer:
+        recognizer.store.set("identity", "made up")
+        snaps = [made_up_snap(number, width=200_000) for number in range(30)]
+        recognizer.store.add(recognizer.store.class_for("large"), snaps, "made up")
+        recognizer.backup(copy)
+    sound = copy.read_bytes()
+    overwritten(path)
+    assert "damaged" in cli("backup", copy, "--store", path, code=1).stderr
+    assert "damaged" in cli("doctor", "--source", "demo", "--store", path, code=1).stdout
+    assert copy.read_bytes() == sound
 
 
 def test_what_has_expired_is_neither_added_to_nor_backed_up(

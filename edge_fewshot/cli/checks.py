@@ -67,6 +67,7 @@ def _store(given: Given) -> str:
     if not path.exists():
         return f"{path} will be created at the first enrolment."
     with open_recognizer({"store": path}) as recognizer:
+        recognizer.store.check()
         classes = recognizer.classes()
     if platform.system() != "Windows" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
         raise EdgeFewshotError(f"Other users can read {path}. Run 'chmod 600' on it.")

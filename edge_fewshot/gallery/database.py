@@ -6,17 +6,17 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 
 from ..errors import StoreError
 from ..files import replacing
-
-APPLICATION_ID = int.from_bytes(b"EFEW")
-FORMAT = 1
+from . import formats, scrubbing
+from .formats import APPLICATION_ID, FORMAT, pragma
 
 # Long enough for another process to compact the largest store on an SD card.
 _BUSY_S = 120
+# A larger file is not read to its end each time it is opened.
+_CHECKED_WHOLE_BYTES = 32 << 20
 
 
 def new_id() -> str:
@@ -29,7 +29,7 @@ class Database:
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         self._lock = threading.RLock()
-        self._must_compact = False
+        self._erasing = False
         with self._explained():
             self._prepare(create)
             self._db = self._connect()
@@ -50,13 +50,21 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
 
-    def compact_after(self) -> None:
-        """Rewrite the file once this transaction ends.
+    def scrub_after(self, *tables: str) -> None:
+        """Leave no trace of what this transaction deletes: from these tables, or else from any."""
+        scrubbing.note_due(self._db, tables or scrubbing.SMALL_TABLES)
+        self._erasing = True
 
-        Deleted rows are zeroed, but SQLite can leave copies of them behind in pages that it has
-        rearranged. Only a rewrite is sure to remove those.
-        """
-        self._must_compact = True
+    def finish_erasing(self) -> None:
+        """On a full disk this waits for another time. The rows are gone and zeroed all the same."""
+        with self._lock, self._explained(), suppress(sqlite3.OperationalError):
+            if scrubbing.due(self._db):
+                scrubbing.scrub(self._db)
+
+    def check(self) -> None:
+        """Read the whole file, and raise an error if it is damaged."""
+        with self.reading() as db:
+            self._check(db, "1")
 
     def copy_to(self, target: Path) -> None:
         """Write a consistent copy, readable only by its owner."""
@@ -64,6 +72,7 @@ class Database:
             if target.samefile(self.path):
                 raise StoreError(f"{target} is the store itself. Choose another file.")
             _refuse_foreign(target)
+        self.check()  # or damage would replace a sound copy
         with (
             self._lock,
             self._explained(target),
@@ -79,17 +88,15 @@ class Database:
                 yield self._db
                 return
             self._follow_replacement()
-            self._must_compact = False
+            self._erasing = False
             self._db.execute(begin)
             try:
                 yield self._db
                 self._db.commit()
             finally:
                 self._db.rollback()
-            if self._must_compact:
-                # On a full disk the rows are still gone and zeroed.
-                with suppress(sqlite3.OperationalError):
-                    self._db.execute("VACUUM")
+            if self._erasing:
+                self.finish_erasing()
 
     def _follow_replacement(self) -> None:
         """A backup that was moved into the store's place is the store from then on."""
@@ -129,20 +136,22 @@ class Database:
         return db
 
     def _create_or_check(self, db: sqlite3.Connection) -> None:
-        if not _pragma(db, "page_count"):
+        if not pragma(db, "page_count"):
             self.path.chmod(0o600)
             db.execute("BEGIN IMMEDIATE")
             # Another process may have created it while this one waited for the lock.
-            if not _pragma(db, "user_version"):
-                schema = (files(__package__) / "schema.sql").read_text(encoding="utf-8")
-                for statement in schema.split(";\n"):
-                    db.execute(statement)
-                db.execute(f"PRAGMA application_id={APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version={FORMAT}")
+            if not pragma(db, "user_version"):
+                formats.create(db)
             db.commit()
-        if _pragma(db, "user_version") > FORMAT:
+        if pragma(db, "user_version") > FORMAT:
             raise StoreError(f"{self.path} was written by a newer edge-fewshot. Upgrade this one.")
-        if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        small = self.path.stat().st_size <= _CHECKED_WHOLE_BYTES
+        for part in ["1"] if small else ["settings", "classes", "snaps", "looks"]:
+            self._check(db, part)
+
+    def _check(self, db: sqlite3.Connection, part: str) -> None:
+        """`part` is a table, or the number 1 for the whole file."""
+        if db.execute(f"PRAGMA quick_check({part})").fetchone() != ("ok",):
             raise _damaged(self.path)
 
     @contextmanager
@@ -174,10 +183,6 @@ _REMEDIES = {
 }
 
 
-def _pragma(db: sqlite3.Connection, name: str) -> int:
-    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
-
-
 def _damaged(path: Path) -> StoreError:
     return StoreError(
         f"{path} is damaged, and was left as it is. Put a backup in its place, or move it away "
@@ -190,8 +195,8 @@ def _refuse_foreign(path: Path) -> None:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
             # SQLite takes a file of one byte for an empty one.
-            empty = not _pragma(db, "page_count") and path.stat().st_size != 1
-            ours = _pragma(db, "application_id") == APPLICATION_ID or empty
+            empty = not pragma(db, "page_count") and path.stat().st_size != 1
+            ours = pragma(db, "application_id") == APPLICATION_ID or empty
     except sqlite3.DatabaseError as error:
         # A store looks torn in the middle of a write. The journal beside it then has the truth.
         torn = Path(f"{path}-journal").exists()

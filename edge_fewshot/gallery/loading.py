@@ -36,10 +36,8 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         by_id = {known.id: known for known in listed}
         by_id[NONE_OF_MINE] = ClassInfo(NONE_OF_MINE, "", 0)
         # In an order that depends on the pictures alone, with the negative examples last.
-        rows = db.execute(
-            "SELECT class, members, prototypes FROM looks ORDER BY class = ?, digest",
-            (NONE_OF_MINE,),
-        ).fetchall()
+        rows = db.execute("SELECT class, members, prototypes, digest FROM looks").fetchall()
+        rows.sort(key=lambda row: (row[0] == NONE_OF_MINE, row[3]))
         described = dict(db.execute("SELECT class, vector FROM word_vectors"))
         ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
         members = [json.loads(row[1]) for row in rows]

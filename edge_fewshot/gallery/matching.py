@@ -106,7 +106,7 @@ def merge_classes(
         merged.classes += not here and home != NONE_OF_MINE
         if here and (len(here) > 1 or here[0][1:5] != known[1:5]):
             merged.updated += 1
-            store.compact_after()
+            store.scrub_after()
     db.executemany(
         "INSERT INTO classes"
         " VALUES (:id, :key, :label, :words, :expires, :created, :changed, :expiry_changed)"

@@ -1,7 +1,9 @@
--- Format 1. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
+-- Format 2. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
+-- A spacer is one page of zeros, which lets what follows it be erased in place: see scrubbing.py.
 
 -- model: a name or a path. identity: the model that made every vector in this file.
 -- revision: changes whenever the classes or their snaps do.
+-- scrub TABLE: that table may still hold traces of deleted rows.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- The class with id 'none' and an empty label holds the "none of mine" examples.
@@ -30,6 +32,7 @@ CREATE INDEX snaps_by_digest ON snaps (digest);
 
 CREATE TABLE pictures (
     snap TEXT PRIMARY KEY REFERENCES snaps ON DELETE CASCADE,
+    spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),
     jpeg BLOB NOT NULL,
     mask BLOB  -- PNG, 255 on the subject
 );
@@ -57,7 +60,11 @@ CREATE INDEX visits_by_time ON visits (arrived);
 
 -- All that follows can be worked out again from the above. Arrays are in NumPy's .npy format.
 
-CREATE TABLE vectors (snap TEXT PRIMARY KEY REFERENCES snaps ON DELETE CASCADE, views BLOB NOT NULL);
+CREATE TABLE vectors (
+    snap TEXT PRIMARY KEY REFERENCES snaps ON DELETE CASCADE,
+    spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),
+    views BLOB NOT NULL
+);
 
 CREATE TABLE word_vectors (
     class TEXT PRIMARY KEY REFERENCES classes ON DELETE CASCADE,
@@ -66,6 +73,7 @@ CREATE TABLE word_vectors (
 
 CREATE TABLE looks (
     class TEXT PRIMARY KEY REFERENCES classes ON DELETE CASCADE,
+    spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),
     digest TEXT NOT NULL,  -- of the class's pictures: an order that owes nothing to history
     members TEXT NOT NULL,  -- JSON: the snap ids of each look
     prototypes BLOB NOT NULL  -- bare little-endian float16 rows, one a look

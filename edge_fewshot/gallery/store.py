@@ -140,10 +140,9 @@ class Store(Database):
 
     def attach(self, snap_id: str, picture: StoredPicture, views: bytes) -> None:
         with self.writing() as db:
-            db.execute(
-                "INSERT INTO pictures VALUES (?, ?, ?)", (snap_id, picture.jpeg, picture.mask)
-            )
-            db.execute("INSERT INTO vectors VALUES (?, ?)", (snap_id, views))
+            row = (snap_id, picture.jpeg, picture.mask)
+            db.execute("INSERT INTO pictures (snap, jpeg, mask) VALUES (?, ?, ?)", row)
+            db.execute("INSERT INTO vectors (snap, views) VALUES (?, ?)", (snap_id, views))
 
     def check_size(self, class_id: str) -> None:
         if len(self.snap_ids(class_id)) > MOST_SNAPS:
@@ -163,7 +162,7 @@ class Store(Database):
                     "make the two one class with 'edge-fewshot join'."
                 )
             self.update(class_id, label=clean_label(label), key=label_key(label))
-            self.compact_after()
+            self.scrub_after("classes")
 
     def set_expiry(self, class_id: str, when: datetime | None) -> None:
         check_expiry(when)
@@ -198,7 +197,7 @@ class Store(Database):
             db.execute("REPLACE INTO aliases VALUES (?, ?)", (absorbed, class_id))
             if self.snap_ids(class_id):
                 self.regroup(class_id)
-            self.compact_after()
+            self.scrub_after()
 
     def erase_class(self, class_id: str) -> None:
         with self.changing() as db:
@@ -208,7 +207,7 @@ class Store(Database):
                 {"id": class_id, "none": NONE_OF_MINE},
             )
             db.execute("DELETE FROM classes WHERE id=?", (class_id,))
-            self.compact_after()
+            self.scrub_after()
 
     def erase_snaps(self, snap_ids: Iterable[str]) -> None:
         """A class that is left with neither snaps nor words goes too."""
@@ -221,7 +220,7 @@ class Store(Database):
                 ids = "SELECT ?1 UNION SELECT id FROM twins WHERE snap=?1"
                 db.execute(f"INSERT OR IGNORE INTO erased {ids}", (snap_id,))
                 db.execute("DELETE FROM snaps WHERE id=?", (snap_id,))
-                self.compact_after()
+                self.scrub_after()
             for class_id in touched:
                 self.regroup(class_id)
 
@@ -255,4 +254,6 @@ class Store(Database):
             prototypes = np.array([prototype_of(views[group]) for group in groups], "<f2")
             digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
             row = (class_id, digest, members, prototypes.tobytes())
-            db.execute("INSERT INTO looks VALUES (?, ?, ?, ?)", row)
+            db.execute(
+                "INSERT INTO looks (class, digest, members, prototypes) VALUES (?, ?, ?, ?)", row
+            )

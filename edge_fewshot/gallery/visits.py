@@ -54,7 +54,7 @@ def set_retention(store: Store, keep: timedelta | None) -> None:
 def clear(store: Store) -> None:
     with store.writing() as db:
         db.execute("DELETE FROM visits")
-        store.compact_after()
+        store.scrub_after("visits")
 
 
 def prune(store: Store, now: float) -> None:

@@ -1,0 +1,132 @@
+"""What is erased leaves no trace in the file, and erasing does not rewrite the rest."""
+
+import random
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from edge_fewshot import Recognizer
+from edge_fewshot.gallery import scrubbing, visits
+from edge_fewshot.gallery.formats import FORMAT
+from edge_fewshot.gallery.store import Store
+from support import made_up_snap, released_store
+
+
+def fill(store, numbers):
+    with store.writing():
+        store.set("identity", "made up")
+        for number in numbers:
+            label = f"Vis1tor {number:04}"
+            store.add(store.class_for(label), [made_up_snap(number)], "made up")
+            visits.begin(store, f"v1sit {number:04}", label, 0.8, 1.0)
+
+
+def traces(number):
+    snap = made_up_snap(number)
+    return (
+        f"is1tor {number:04}".encode(),
+        f"v1sit {number:04}".encode(),
+        snap.picture.jpeg[700:740],
+        snap.picture.digest.encode(),
+        snap.views.astype("<f2").tobytes()[:32],
+    )
+
+
+def pages(store):
+    data = store.path.read_bytes()
+    return set(enumerate(data[at : at + 4096] for at in range(0, len(data), 4096)))
+
+
+def erase(store, numbers):
+    with store.writing():
+        for number in numbers:
+            store.erase_class(store.get(f"Vis1tor {number:04}").id)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_no_trace_is_left_while_people_come_and_go(tmp_path, version):
+    rng, here, gone = random.Random(version), [], []
+    with closing(Store(released_store(tmp_path / "store.db", version), create=False)) as store:
+        for start, end in ((0, 200), (200, 280)):
+            fill(store, rng.sample(range(start, end), end - start))
+            here += range(start, end)
+            for _ in range(2):
+                leaving = [here.pop(rng.randrange(len(here))) for _ in range(45)]
+                erase(store, leaving)
+                gone += leaving
+            assert [*tmp_path.iterdir()] == [store.path]
+            left = store.path.read_bytes()
+            assert [n for n in gone if any(trace in left for trace in traces(n))] == []
+        assert all(trace in left for number in here[:20] for trace in traces(number))
+        assert len([*visits.listed(store)]) == len(here) + 1
+
+
+def leave_copies(store):
+    """SQLite leaves a stray copy of only one row in some thousands. This leaves one for certain."""
+    with closing(sqlite3.connect(store.path)) as db:
+        db.executescript("""
+            PRAGMA secure_delete=OFF;
+            INSERT INTO classes VALUES ('x', 'x', 'the label, stray class', NULL, NULL, 0, 0, 0);
+            INSERT INTO snaps VALUES ('x', 'x', 'the digest, stray snap', 0, 0);
+            INSERT INTO visits VALUES ('the id, stray visit', 'x', 0, 0, 0);
+            INSERT INTO word_vectors VALUES ('x', 'the vector, stray words');
+            DELETE FROM classes WHERE id='x'; DELETE FROM snaps WHERE id='x';
+            DELETE FROM visits WHERE class='x'; DELETE FROM word_vectors WHERE class='x';
+        """)
+
+
+def strays(store):
+    return set(re.findall(rb"stray (class|snap|visit|words)", store.path.read_bytes()))
+
+
+@pytest.fixture
+def littered(tmp_path):
+    with closing(Store(tmp_path / "store.db", create=True)) as store:
+        fill(store, range(60))
+        leave_copies(store)
+        assert len(strays(store)) == 4
+        yield store
+
+
+def test_stray_copies_go_with_what_is_erased(littered):
+    littered.rename(littered.get("Vis1tor 0001").id, "another name")
+    assert b"class" not in strays(littered)
+    visits.clear(littered)
+    assert b"visit" not in strays(littered)
+    leave_copies(littered)
+    erase(littered, [0])
+    assert not strays(littered)
+
+
+def test_pictures_and_vectors_lie_on_no_page_that_is_rearranged(littered):
+    with littered.reading() as db:
+        query = "SELECT jpeg FROM pictures UNION SELECT views FROM vectors"
+        blobs = [blob for (blob,) in db.execute(f"{query} UNION SELECT prototypes FROM looks")]
+    # A page of a table or an index starts with its type, and an overflow page with a zero.
+    rearranged = b"".join(page for _, page in pages(littered) if page[0])
+    assert b"Vis1tor" in rearranged
+    assert not any(blob[:16] in rearranged for blob in blobs)
+
+
+def test_an_interrupted_erasure_is_finished_at_the_next_start(littered, monkeypatch):
+    def full(_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(scrubbing, "scrub", full)
+        erase(littered, [0])
+    assert strays(littered)
+    Recognizer.open(littered.path).close()
+    assert not strays(littered)
+
+
+def test_forgetting_one_leaves_most_pages_alone_and_forgetting_most_gives_room_back(tmp_path):
+    with closing(Store(tmp_path / "store.db", create=True)) as store:
+        fill(store, range(300))
+        before = pages(store)
+        erase(store, [0])
+        assert len(pages(store) - before) < 0.1 * len(before)
+        erase(store, range(1, 250))
+        assert len(pages(store)) < 0.3 * len(before)
