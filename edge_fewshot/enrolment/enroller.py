@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 
 import numpy as np
 
@@ -53,10 +52,6 @@ class Enroller:
     def __init__(self, store: Store, memory: Memory, progress: Progress) -> None:
         self._store, self._memory, self._progress = store, memory, progress
 
-    @cached_property
-    def _person_check(self) -> PersonCheck:
-        return PersonCheck()
-
     def enrol_all(
         self, classes: Mapping[str, Sources], words: Mapping[str, str], expires: datetime | None
     ) -> list[Enrolment]:
@@ -68,6 +63,7 @@ class Enroller:
         described = self._describe(words, sight)
         total, done = sum(map(len, listed.values())), 0
         results = []
+        person_check = None if isinstance(sight, FaceSight) else PersonCheck()
         means: dict[int, tuple[str, Floats, bool]] = {}
         for index, (label, sources) in enumerate(listed.items()):
             made = self._embed(sight, label, sources, (done, total))
@@ -76,6 +72,7 @@ class Enroller:
                 reasons = made.skipped or [f"There are no photos or videos of '{label}'."]
                 results.append(Enrolment(label, saved=False, skipped=tuple(reasons)))
                 continue
+            made.warnings += person_check.warnings(made.snaps) if person_check else []
             with self._store.changing(sight.embedder.identity) as db:
                 class_id = self._store.class_for(label)
                 if label in described:
@@ -93,6 +90,7 @@ class Enroller:
                 mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
                 means[index] = class_id, mean, cut_out
         self._progress("Enrolling", total, total)
+        del person_check  # its memory goes to the fit
         gallery = self._memory.refresh().gallery
         for index, seen in means.items():
             alike = lookalike(*seen, gallery, isinstance(sight, FaceSight))
@@ -154,8 +152,6 @@ class Enroller:
                 made.snaps.append(new_snap(sight, found[1]))
         faces = isinstance(sight, FaceSight)
         made.warnings += odd_snaps(names, np.array([*(s.views for s in made.snaps), *known]), faces)
-        if not faces:
-            made.warnings += self._person_check.warnings(made.snaps)
         return made
 
     def _known(self, label: str | None) -> list[Floats]:

@@ -1,6 +1,5 @@
 """From a store to a gallery. The fit is kept in the store, so that a start is quick."""
 
-import io
 import json
 import sqlite3
 from collections.abc import Sequence
@@ -22,8 +21,8 @@ from .words import Words
 
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
 _SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
-# Raise this with any change to how the metric or the thresholds are fitted.
-_METHOD = 1
+# Raise this with any change to how the metric or the thresholds are fitted or kept.
+_METHOD = 2
 
 
 def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]:
@@ -47,7 +46,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         members = members[: sum(row[0] != NONE_OF_MINE for row in rows)]
         del rows
         stamp = f"{_METHOD}.{revision}"
-        fit = _kept_fit(db, stamp)
+        fit = _kept_fit(db, stamp, embedder.strangers.width)
         fitted = isinstance(embedder.strangers, DrawnStrangers)
         sample = _sample(db, members) if fitted and not fit else {}
     if not fit:
@@ -85,23 +84,26 @@ def views_of(db: sqlite3.Connection, snap_id: str) -> Floats:
     return from_blob(db.execute("SELECT views FROM vectors WHERE snap=?", (snap_id,)).fetchone()[0])
 
 
-def _kept_fit(db: sqlite3.Connection, stamp: str) -> Fit | None:
-    row = db.execute("SELECT arrays FROM fit WHERE revision=?", (stamp,)).fetchone()
-    if row is None:
+def _kept_fit(db: sqlite3.Connection, stamp: str, width: int) -> Fit | None:
+    query = "SELECT rowid FROM fit WHERE revision=? AND length(arrays)=?"
+    if not (row := db.execute(query, (stamp, 4 * width * (width + 2))).fetchone()):
         return None
-    try:
-        with np.load(io.BytesIO(row[0])) as arrays:
-            centre, precision, thresholds = arrays.values()
-    except Exception:  # whatever is wrong with it, it can be fitted again
-        return None
-    return Fit(Metric(centre, precision), Thresholds(*thresholds.tolist()))
+    # Read and written as a stream, because SQLite would otherwise make two more copies.
+    with db.blobopen("fit", "arrays", row[0], readonly=True) as blob:
+        rows = np.frombuffer(blob.read(), "<f4").reshape(-1, width)
+    return Fit(Metric(rows[1], rows[2:]), Thresholds(*rows[0, :4].tolist()))
 
 
 def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:
-    out = io.BytesIO()
-    np.savez(out, fit.metric.centre, fit.metric.precision, np.array(astuple(fit.thresholds)))
+    """As rows of float32: the thresholds, the centre, and then the precision."""
+    thresholds = np.resize(astuple(fit.thresholds), len(fit.metric.centre))
+    parts = [np.asarray(p, "<f4") for p in (thresholds, fit.metric.centre, fit.metric.precision)]
     # A store that is read-only, or on a full disk, is only slower to start.
     with suppress(StoreError), store.writing() as db:
         if store.setting("revision") == revision:
             db.execute("DELETE FROM fit")
-            db.execute("INSERT INTO fit VALUES (?, ?)", (stamp, out.getbuffer()))
+            size = sum(part.nbytes for part in parts)
+            row = db.execute("INSERT INTO fit VALUES (?, zeroblob(?))", (stamp, size)).lastrowid
+            with db.blobopen("fit", "arrays", row or 0) as blob:
+                for part in parts:
+                    blob.write(part.data)

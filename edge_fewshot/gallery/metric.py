@@ -24,7 +24,7 @@ _RIDGE = 0.3
 _WORLD = 3
 # The mean of a few faces is mostly those people. With this many others, half of it is trusted.
 _HALF_TRUSTED = 20
-_ROWS_AT_ONCE, _FEW = 512, 10
+_ROWS_AT_ONCE, _BAND, _FEW = 256, 256, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,9 @@ def fit_metric(looks: Sequence[Floats], world: Floats) -> Metric:
         waiting.append(_rows(look, centre))
         if count == len(looks) or sum(map(len, waiting)) >= _ROWS_AT_ONCE:
             rows, waiting = np.concatenate(waiting), []
-            scatter += rows.T @ rows
+            # A band at a time, or the product would be a second matrix of the same size.
+            for start in range(0, len(scatter), _BAND):
+                scatter[start : start + _BAND] += rows[:, start : start + _BAND].T @ rows
     scatter[np.diag_indices_from(scatter)] += _RIDGE * scatter.diagonal().mean() + 1e-9
     # OpenCV inverts in single precision: three times as fast as NumPy, in a third of the memory.
-    return Metric(centre, cv2.invert(scatter, flags=cv2.DECOMP_CHOLESKY)[1])
+    return Metric(centre, cv2.invert(scatter, scatter, cv2.DECOMP_CHOLESKY)[1])

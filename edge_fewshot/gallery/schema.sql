@@ -58,7 +58,7 @@ CREATE TABLE visits (
 CREATE INDEX visits_by_class ON visits (class);
 CREATE INDEX visits_by_time ON visits (arrived);
 
--- All that follows can be worked out again from the above. Arrays are in NumPy's .npy format.
+-- All that follows can be worked out again from the above. Vectors are in NumPy's .npy format.
 
 CREATE TABLE vectors (
     snap TEXT PRIMARY KEY REFERENCES snaps ON DELETE CASCADE,

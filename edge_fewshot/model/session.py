@@ -3,11 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import onnxruntime as ort
-
 from .cpu import default_threads
-
-ort.disable_telemetry_events()
 
 Session = Any
 
@@ -20,6 +16,9 @@ def open_session(
     With `fold_to`, also save it with its constants folded. With `exact`, work out INT8 layers
     in float, which is slow but gives what a CPU that does not overflow would give.
     """
+    import onnxruntime as ort  # 17 MiB, which faces and the store's upkeep can do without
+
+    ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads or default_threads()
     options.log_severity_level = 4

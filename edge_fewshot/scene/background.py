@@ -120,7 +120,8 @@ class Background:
 
     def _uncovered(self, frame: Floats, patch: Pixels, ghosts: list[_Ghost], time_s: float) -> bool:
         """Whether the patch looks like the place of something that was taken away."""
-        if change.misfit(frame, patch) >= _GHOST * change.misfit(self.expected, patch):
+        now, before = change.misfits((frame, self.expected), patch)
+        if now >= _GHOST * before:
             return False
         # A pale thing before clutter can look so too, but a place never moves.
         moved_s, earlier = -np.inf, next((g for g in ghosts if both(g.patch, patch).any()), None)

@@ -1,10 +1,12 @@
 """Comparing small pictures of one scene: what differs, and whether light or motion explains it."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from ..images import Floats, Pixels, grey
-from .masks import SQUARE, as_mask, disc, without
+from ..images import Box, Floats, Pixels, bounds, grey
+from .masks import SQUARE, as_mask, both, disc, without
 
 # A pixel has changed when it differs by this many levels, more in bright parts and along edges,
 # where a tremor of the camera shows.
@@ -35,11 +37,11 @@ def tolerance(scene: Floats) -> Floats:
 
 def exposure(frame: Floats, scene: Floats, free: Pixels) -> Floats:
     """(3,): the gains that best turn the scene into the frame, judged where `free` is set."""
-    before, after = scene[::5, ::5].reshape(-1, 3), frame[::5, ::5].reshape(-1, 3)
-    usable = (free[::5, ::5].ravel() > 0) & (np.maximum(before, after).max(1) < 245)
-    if usable.sum() < 20:
+    before, after = scene[::5, ::5].copy(), frame[::5, ::5].copy()
+    usable = (free[::5, ::5] > 0) & (strongest(cv2.max(before, after)) < 245)
+    if np.count_nonzero(usable) < 20:
         usable[:] = True
-    ratios = np.sort((after[usable] + 2) / (before[usable] + 2), axis=0)
+    ratios = np.sort(((after + 2) / (before + 2)).reshape(-1, 3).compress(usable.ravel(), 0), 0)
     gains: Floats = ratios[len(ratios) // 2]
     return gains
 
@@ -71,13 +73,17 @@ def coloured_as_nearby(frame: Floats, expected: Floats, allowed: Floats) -> Pixe
     return cv2.compare(strongest(beyond), 0.5 * allowed, cv2.CMP_LT)
 
 
-def misfit(picture: Floats, patch: Pixels) -> float:
-    """How much the picture just inside a patch's outline differs from that just outside."""
-    outside = (patch == 0).astype(np.float32)
-    inner = without(patch, cv2.erode(patch, disc(2))) > 0
-    around = cv2.blur(picture * cv2.merge([outside] * 3), (7, 7))[inner]
-    share = cv2.blur(outside, (7, 7))[inner]
-    return float(np.abs(picture[inner] * share[:, None] - around).sum())
+def misfits(pictures: Sequence[Floats], patch: Pixels) -> list[float]:
+    """How much each picture just inside a patch's outline differs from that just outside."""
+    x, y, width, height = cv2.boundingRect(patch)
+    near = Box(x - 4, y - 4, width + 8, height + 8).within(bounds(patch)).slices
+    outside = (patch[near] == 0).astype(np.float32)
+    inner = np.nonzero(without(patch[near], cv2.erode(patch[near], disc(2))))
+    share, weights = cv2.blur(outside, (7, 7))[inner][:, None], cv2.merge([outside] * 3)
+    return [
+        float(np.abs(part[inner] * share - cv2.blur(part * weights, (7, 7))[inner]).sum())
+        for part in (picture[near] for picture in pictures)
+    ]
 
 
 class Displacement:
@@ -105,13 +111,13 @@ def upset(changed: Pixels, scene_edges: Floats, free: Pixels) -> bool:
     if cv2.countNonZero(changed) < 0.02 * changed.size:
         return False
     sides = (np.s_[:rim], np.s_[-rim:], np.s_[:, :rim], np.s_[:, -rim:])
-    count = 0
-    for side in sides:
-        seen = free[side] > 0
-        moved, patterned = changed[side][seen] > 0, scene_edges[side][seen] > 25
-        shares = [part.mean() for part in (moved, moved[patterned]) if len(part) >= 30]
-        count += max(shares, default=0) > 0.25
-    return bool(count >= 3)
+
+    def moved(side: Pixels, where: Pixels) -> bool:
+        seen = cv2.countNonZero(where)
+        return seen >= 30 and cv2.countNonZero(both(side, where)) > 0.25 * seen
+
+    patterned = both(free, as_mask(scene_edges > 25))
+    return sum(any(moved(changed[s], where[s]) for where in (free, patterned)) for s in sides) >= 3
 
 
 def realigned(scene: Floats, frame: Floats) -> Floats | None:

@@ -1,5 +1,7 @@
 """From a mask of changed pixels to the outlines of subjects."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -16,9 +18,12 @@ _BRIDGE = np.ones((21, 21), np.uint8)
 _SKIN = (np.array([30, 135, 85]), np.array([255, 175, 130]))
 
 
+def _outlines(mask: Pixels) -> Sequence[Floats]:
+    return cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
 def filled(mask: Pixels) -> Pixels:
-    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
+    return cv2.drawContours(np.zeros_like(mask), _outlines(mask), -1, 255, cv2.FILLED)
 
 
 def _cores(changed: Pixels) -> Pixels:
@@ -58,7 +63,8 @@ def blobs(changed: Pixels, faint: Pixels | None = None) -> list[Pixels]:
 
 def completed(blob: Pixels, faint: Pixels) -> Pixels:
     """The blob with the slight changes that lie between its parts."""
-    hull = cv2.fillConvexPoly(np.zeros_like(blob), cv2.convexHull(cv2.findNonZero(blob)), 255)
+    corners = cv2.convexHull(np.concatenate(_outlines(blob)))
+    hull = cv2.fillConvexPoly(np.zeros_like(blob), corners, 255)
     return filled(cv2.morphologyEx(either(blob, both(faint, hull)), cv2.MORPH_CLOSE, disc(2)))
 
 

@@ -37,7 +37,7 @@ class SnapPicker:
         return self.offer(track.subject) if track.settled else "moving"
 
     def offer(self, subject: Subject) -> Outcome:
-        new = _Candidate(subject, _sharpness(subject.picture))
+        new = _Candidate(subject.kept(), _sharpness(subject.picture))
         least = _OF_SHARPEST * max(c.sharpness for c in (*self._kept, new))
         if new.sharpness < max(_BLURRED, least):
             return "blurred"

@@ -1,7 +1,8 @@
 """A thing or a face that was found in a picture, and what finds them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ..gallery.gallery import Gallery
 from ..gallery.records import SNAP_SIDE
-from ..images import Box, Floats, Picture, Pixels, bounds, centre_square, resized
+from ..images import Box, Floats, Picture, Pixels, bounds, centre_square, resized, shrunk
 from ..model.embedder import Embedder
 from ..photos import Photo
 
@@ -47,10 +48,18 @@ class Subject:
         )
         return cv2.GaussianBlur(small.on().astype(np.float32), (3, 3), 0)
 
+    def kept(self) -> "Subject":
+        """The same, without the frame that it came from: that is up to a hundred times larger."""
+        picture = Picture(shrunk(self.picture.pixels, SNAP_SIDE).copy(), self.picture.mask)
+        kept = replace(self, cut=lambda _: picture)
+        kept.thumbnail = self.thumbnail
+        return kept
+
     def prominence(self, frame: Box) -> float:
         """Large and central is what a person means to show."""
-        off = np.subtract(self.box.centre, frame.centre) / (frame.width, frame.height)
-        return self.box.area * float(np.exp(-off @ off / 0.08))
+        (x, y), (middle_x, middle_y) = self.box.centre, frame.centre
+        off = math.hypot((x - middle_x) / frame.width, (y - middle_y) / frame.height)
+        return self.box.area * math.exp(-(off**2) / 0.08)
 
 
 def difference(first: Floats, second: Floats) -> float:

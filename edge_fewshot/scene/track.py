@@ -91,7 +91,7 @@ class Track:
         self.looks.append(
             Look(time_s, self._embedder.embed(picture.on()), picture.mask is not None)
         )
-        self.looked_at, self._first_look_s = subject, min(self._first_look_s, time_s)
+        self.looked_at, self._first_look_s = subject.kept(), min(self._first_look_s, time_s)
         del self.looks[:-_LOOKS_KEPT]
         self._weighed = {}
 
