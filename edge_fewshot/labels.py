@@ -6,6 +6,8 @@ import unicodedata
 from .errors import InputError
 
 LONGEST_LABEL = 120
+NONE_LABEL = "none of mine"
+"""What people call the negative examples, which have no label."""
 
 # Pasted text often starts or ends with a byte-order mark, a zero-width space or a direction mark.
 _INVISIBLE = " \ufeff\u200b\u200e\u200f\u2060"

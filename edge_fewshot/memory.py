@@ -1,5 +1,6 @@
 """A store together with its model, kept in step with what other processes do to it."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ from .progress import Progress
 from .scene.sights import load_sight
 from .scene.subject import Knowledge, Sight
 
+REFRESH_S = 0.2
+"""How often a running camera looks for changes to its store."""
+
 
 class Memory:
     """The model is loaded when first needed, so listing and forgetting need none."""
@@ -30,6 +34,7 @@ class Memory:
         self._lock = threading.RLock()
         self._sight: Sight | None = None
         self._knowledge: Knowledge | None = None
+        self._refreshed_at = -math.inf
         self.revision: str | None = None
 
     @property
@@ -40,20 +45,31 @@ class Memory:
         """As of the last refresh. This never waits for the disk, except the first time."""
         return self._knowledge or self.refresh()
 
+    @property
+    def stale(self) -> bool:
+        """Whether a running camera should refresh now."""
+        return time.monotonic() - self._refreshed_at >= REFRESH_S
+
     def refresh(self) -> Knowledge:
         """Catch up with the store, and erase what has expired."""
         with self._lock:
-            self.erase_expired()
-            if not self._knowledge or self._store.setting("revision") != self.revision:
+            store, self._refreshed_at = self._store, time.monotonic()
+            # Each classified photo comes through here, so the usual case is one transaction.
+            with store.reading():
+                due = store.has_expired() or visits.has_old(store, time.time())
+                revision = store.setting("revision")
+            if due:
+                self.erase_expired()
+                revision = store.setting("revision")
+            if not self._knowledge or revision != self.revision:
                 sight = self.sight()
-                gallery, self.revision = load_gallery(self._store, sight.embedder)
+                gallery, self.revision = load_gallery(store, sight.embedder)
                 self._knowledge = Knowledge(sight, gallery)
             return self._knowledge
 
     def erase_expired(self) -> None:
-        now = time.time()
-        self._store.erase_expired(now)
-        visits.prune(self._store, now)
+        self._store.erase_expired()
+        visits.prune(self._store, time.time())
 
     def sight(self) -> Sight:
         """The model that made the store's vectors."""

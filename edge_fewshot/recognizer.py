@@ -1,11 +1,9 @@
 """The library's facade: enrol, classify, watch, and look after a store."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -23,11 +21,9 @@ from .photos import PhotoSource, read_photo
 from .progress import Progress, silent
 from .scene.events import Event
 from .scene.watcher import Watcher
+from .times import When
 
 StrPath = str | os.PathLike[str]
-
-REFRESH_S = 0.2
-"""How often a running camera looks for changes to its store."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,7 @@ class Recognizer:
         sources: Sources = (),
         *,
         words: str | None = None,
-        expires: datetime | None = None,
+        expires: When | None = None,
     ) -> Enrolment:
         """Create a class, or add to it, from photos, folders, videos or BGR arrays.
 
@@ -102,13 +98,13 @@ class Recognizer:
         classes: Mapping[str, Sources],
         *,
         words: Mapping[str, str] | None = None,
-        expires: datetime | None = None,
+        expires: When | None = None,
     ) -> list[Enrolment]:
         """Enrol many classes, each all or nothing, much faster than one by one."""
         return self._enroller.enrol_all(classes, words or {}, expires)
 
     def correct(
-        self, sources: Sources, label: str | None, *, expires: datetime | None = None
+        self, sources: Sources, label: str | None, *, expires: When | None = None
     ) -> Enrolment:
         """Give these photos this answer from now on. None means "none of mine"."""
         return _saved(self._enroller.correct(sources, label, expires))
@@ -131,11 +127,9 @@ class Recognizer:
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
         """Report each visit. `region` is x, y, width and height in the source's pixels."""
         watcher = Watcher(self.memory.knowledge, self.strictness, Box(*region) if region else None)
-        refresh_at = 0.0
         for frame in camera:
-            if time.monotonic() >= refresh_at:
+            if self.memory.stale:
                 self.memory.refresh()
-                refresh_at = time.monotonic() + REFRESH_S
             yield from watcher.step(frame)
         yield from watcher.close()
 
@@ -157,8 +151,8 @@ class Recognizer:
             self.store.join(absorbed.id, kept.id)
             self.store.check_size(kept.id)
 
-    def expire(self, label: str, when: datetime | None) -> None:
-        """Have a class erase itself at that time; or, with None, never."""
+    def expire(self, label: str, when: When | None) -> None:
+        """Have a class erase itself after that span or at that time; or, with None, never."""
         with self.store.writing():
             self.store.set_expiry(self.store.get(label).id, when)
 

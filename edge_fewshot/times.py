@@ -1,9 +1,13 @@
 """Spans and moments as people type them."""
 
 import re
+import time
 from datetime import UTC, date, datetime, timedelta
 
 from .errors import InputError
+
+When = timedelta | datetime
+"""A span from now, or a moment."""
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
@@ -25,7 +29,7 @@ def parse_span(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def parse_when(text: str, end_of_day: bool = True) -> timedelta | datetime:
+def parse_when(text: str, end_of_day: bool = True) -> When:
     """A span, or a date with or without a time. Without a zone, it is this device's."""
     text = text.strip()
     if re.fullmatch(f"(?:{_PART}){{1,5}}", text.lower()):
@@ -41,8 +45,14 @@ def parse_when(text: str, end_of_day: bool = True) -> timedelta | datetime:
         ) from None
 
 
-def from_now(when: timedelta | datetime | None) -> datetime | None:
-    return datetime.now(UTC) + when if isinstance(when, timedelta) else when
+def timestamp(when: When) -> float:
+    return time.time() + when.total_seconds() if isinstance(when, timedelta) else when.timestamp()
+
+
+def check_future(when: When | None) -> None:
+    if when is not None and timestamp(when) <= time.time():
+        given = f"{when:%Y-%m-%d %H:%M}" if isinstance(when, datetime) else "That time"
+        raise InputError(f"{given} has passed. Give a later time, or a span like 8h.")
 
 
 def iso(moment: datetime) -> str:

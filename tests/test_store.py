@@ -16,7 +16,7 @@ import pytest
 
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError, StoreError
-from edge_fewshot.gallery import visits
+from edge_fewshot.gallery import clock, visits
 from edge_fewshot.gallery.formats import FORMAT
 from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap, released_store
 
@@ -115,6 +115,43 @@ def test_an_enrolment_expires_while_the_device_is_off(shop, monkeypatch):
         monkeypatch.setattr(time, "time", lambda hours=hours: start + 3600 * hours)
         Recognizer.open(shop).close()
         assert (MUG.encode() in shop.read_bytes()) == kept
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("jump_h", [14, -14, 500_000])
+def test_a_span_outlasts_the_clocks_jump_at_boot(shop, tmp_path, monkeypatch, jump_h, restarted):
+    def set_clock(hours):
+        monkeypatch.setattr(time, "time", lambda: real() + 3600 * hours)
+
+    real, timesync = time.time, tmp_path / "timesync"
+    timesync.mkdir()
+    monkeypatch.setattr(clock, "TIMESYNC", timesync)
+    set_clock(-jump_h + 1e-3)
+    with Recognizer.open(shop) as recognizer:
+        recognizer.expire(MUG, timedelta(hours=8))
+        recognizer.expire(TEA, timedelta(hours=8))
+        recognizer.expire(TEA, date := datetime(2999, 1, 1, tzinfo=UTC))
+        set_clock(0)
+        (timesync / "synchronized").touch()
+        if not restarted:
+            recognizer.memory.refresh()
+    with Recognizer.open(shop) as recognizer:
+        mug, _, tea = recognizer.classes()
+        assert mug.expires.timestamp() == pytest.approx(real() + 8 * 3600, abs=60)
+        assert tea.expires == date
+        set_clock(9)  # once the clock is right, it is believed
+        assert [known.label for known in recognizer.classes()] == [MILK, TEA]
+
+
+def test_a_span_from_an_earlier_boot_goes_by_the_clock(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr(clock, "TIMESYNC", tmp_path)
+    with Recognizer.open(shop) as recognizer:
+        recognizer.expire(MUG, timedelta(hours=8))
+    (tmp_path / "boot").write_text("another")
+    monkeypatch.setattr(clock, "_BOOT_ID", tmp_path / "boot")
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 9 * 3600)
+    with Recognizer.open(shop) as recognizer:
+        assert [known.label for known in recognizer.classes()] == [MILK, TEA]
 
 
 def test_a_clock_that_is_behind_keeps_the_order(recognizer, photos, monkeypatch):

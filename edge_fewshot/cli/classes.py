@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from ..files import default_store
-from ..times import from_now, parse_when
+from ..labels import NONE_LABEL
+from ..times import When, parse_when, timestamp
 from . import options
 from .printing import counted, note, say, say_json, table
 
@@ -26,7 +27,7 @@ def list_classes(as_json: bool, **shared: Any) -> None:
         with options.open_recognizer(shared) as recognizer:
             classes = recognizer.classes()
             if others := len(recognizer.store.snap_ids(NONE_OF_MINE)):
-                note(f"It also keeps {counted(others, 'picture')} of 'none of mine'.")
+                note(f"It also keeps {counted(others, 'picture')} of '{NONE_LABEL}'.")
     if not classes:
         note(f"Nothing is enrolled in {path} yet.")
     elif as_json:
@@ -78,7 +79,7 @@ def forget(label: str | None, none: bool, **shared: Any) -> None:
         raise click.UsageError("Give a LABEL, or else --none.")
     with options.open_recognizer(shared) as recognizer:
         recognizer.forget(label)
-    say(f"Forgot '{label or 'none of mine'}'.")
+    say(f"Forgot '{label or NONE_LABEL}'.")
 
 
 @click.command()
@@ -94,7 +95,7 @@ def forget(label: str | None, none: bool, **shared: Any) -> None:
 @options.store
 def history(
     label: str | None,
-    since: timedelta | datetime | None,
+    since: When | None,
     clear: bool,
     as_csv: bool,
     as_json: bool,
@@ -103,14 +104,14 @@ def history(
     """List the visits that 'run' has seen, oldest first."""
     from ..gallery import visits
 
-    start = from_now(-since if isinstance(since, timedelta) else since)
+    start = timestamp(-since if isinstance(since, timedelta) else since) if since else 0
     with options.open_recognizer(shared) as recognizer:
         if clear:
             if label or since:
                 raise click.UsageError("--clear erases every visit. Leave out --label and --since.")
             visits.clear(recognizer.store)
         class_id = None if label is None else recognizer.store.get(label).id
-        found = visits.listed(recognizer.store, start.timestamp() if start else 0, class_id)
+        found = visits.listed(recognizer.store, start, class_id)
         if as_csv:
             # With a byte-order mark, Excel reads names in any script.
             sys.stdout.reconfigure(encoding="utf-8-sig", newline="")  # type: ignore[union-attr]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +71,7 @@ def evaluate(root: Path | None, ways: int | None, shots: int | None, **given: An
     from ..evaluation.episodes import eligible, fixed_episode, random_episodes
     from ..evaluation.methods import available_rules
     from ..evaluation.report import summarise
+    from ..model.cpu import default_threads
 
     if given["plot"]:
         with needs_extra("plot", "--plot"):
@@ -92,7 +94,9 @@ def evaluate(root: Path | None, ways: int | None, shots: int | None, **given: An
             yield episode
             progress(f"Episodes of {counted(shots, 'shot')}", done, count)
 
-    report = summarise(drawn(shots, given["episodes"]), rules, given["strictness"])
+    threads = given["threads"] or default_threads()
+    scored = partial(summarise, rules=rules, strictness=given["strictness"], threads=threads)
+    report = scored(drawn(shots, given["episodes"]))
     if given["as_json"]:
         say_json({"shots": shots, **asdict(report)})
     else:
@@ -101,9 +105,9 @@ def evaluate(root: Path | None, ways: int | None, shots: int | None, **given: An
         spare = 5 if given["fixed_split"] else 1
         count, most = min(given["episodes"], _PLOTTED_EPISODES), sizes[report.ways - 1] - spare
         others = (k for k in _PLOTTED_SHOTS if k <= most and k != shots)
-        by_shots = {k: summarise(drawn(k, count), rules, given["strictness"]) for k in others}
+        by_shots = {k: scored(drawn(k, count)) for k in others}
         episode = next(drawn(shots, 1))
-        its = summarise([episode], {}, given["strictness"])
+        its = scored([episode], rules={})
         plot(given["plot"], by_shots | {shots: report}, episode, its)
         note(f"Wrote {given['plot']}.")
 

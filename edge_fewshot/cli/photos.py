@@ -1,16 +1,15 @@
 """Commands that take photos: enrol, classify and correct."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import InputError
-from ..labels import clean_label
+from ..labels import NONE_LABEL, clean_label
 from ..progress import tracked
-from ..times import from_now
+from ..times import When
 from . import options
 from .printing import counted, note, progress, say, say_json
 
@@ -41,7 +40,7 @@ def enrol(
     paths: Sequence[str],
     folders: Path | None,
     text: str | None,
-    expires: timedelta | datetime | None,
+    expires: When | None,
     **shared: Any,
 ) -> None:
     """Teach it a class from photos, folders of photos, or a video.
@@ -58,7 +57,7 @@ def enrol(
         clean_label(label)
     if label and not paths and text is None:
         with options.open_recognizer(shared) as recognizer:
-            recognizer.expire(label, from_now(expires))
+            recognizer.expire(label, expires)
         say(f"'{label}' now expires.")
         return
     classes: dict[str, Sequence[str | Path]] = (
@@ -66,7 +65,7 @@ def enrol(
     )
     words = None if text is None else {name: text.replace("{}", name) for name in classes}
     with options.open_recognizer(shared, create=True) as recognizer:
-        _report(recognizer.enrol_all(classes, words=words, expires=from_now(expires)), bool(text))
+        _report(recognizer.enrol_all(classes, words=words, expires=expires), bool(text))
 
 
 def _report(results: Sequence["Enrolment"], worded: bool = False) -> None:
@@ -75,7 +74,7 @@ def _report(results: Sequence["Enrolment"], worded: bool = False) -> None:
             note(f"Skipped: {problem}")
         if done.saved:
             added = ("words and " if worded else "") + counted(len(done.snap_ids), "new snap")
-            say(f"Enrolled '{done.label or 'none of mine'}' with {added}.")
+            say(f"Enrolled '{done.label or NONE_LABEL}' with {added}.")
         else:
             note(f"Nothing was enrolled for '{done.label}'.")
         for warning in done.warnings:

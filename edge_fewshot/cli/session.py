@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any, Protocol
 
@@ -14,7 +14,6 @@ import cv2
 
 from ..camera import Camera, Frame, NoFrame
 from ..gallery import visits
-from ..gallery.store import check_expiry
 from ..images import Box
 from ..live.loop import Live
 from ..live.tour import Tour
@@ -22,6 +21,7 @@ from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
 from ..outputs.systemd import Notifier
 from ..scene.events import Event
+from ..times import check_future
 from .options import open_recognizer
 from .printing import note, progress, say, say_json
 
@@ -49,8 +49,7 @@ def run_session(given: Given, tour: bool = False) -> None:
     windowed = not (given["headless"] or given.get("no_camera")) and _can_open_window()
     watched = windowed or bool(given["web"])
     realtime = True if watched or given.get("realtime") else False if tour else None
-    if isinstance(given.get("expires"), datetime):
-        check_expiry(given["expires"])
+    check_future(given.get("expires"))
     with ExitStack() as stack:
         camera = None if given.get("no_camera") else open_camera(given, realtime, wait=True)
         recognizer = stack.enter_context(open_recognizer(given, create=True))

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 import numpy as np
 
 from ..errors import InputError
 from ..gallery.loading import views_of
 from ..gallery.records import NewSnap, to_blob
-from ..gallery.store import MOST_SNAPS, Store, check_expiry
+from ..gallery.store import MOST_SNAPS, Store
 from ..images import Floats, Picture
 from ..labels import clean_label
 from ..memory import Memory
@@ -18,6 +17,7 @@ from ..photos import Upload, expand
 from ..progress import Progress
 from ..scene.faces import FaceSight
 from ..scene.subject import Sight
+from ..times import When, check_future
 from .advice import PersonCheck, lookalike, odd_snaps
 from .gathering import Source, gather, new_snap
 
@@ -53,9 +53,9 @@ class Enroller:
         self._store, self._memory, self._progress = store, memory, progress
 
     def enrol_all(
-        self, classes: Mapping[str, Sources], words: Mapping[str, str], expires: datetime | None
+        self, classes: Mapping[str, Sources], words: Mapping[str, str], expires: When | None
     ) -> list[Enrolment]:
-        check_expiry(expires)
+        check_future(expires)
         listed = {label: _listed(sources) for label, sources in classes.items()}
         for label in listed:
             clean_label(label)  # before anything is saved
@@ -97,8 +97,9 @@ class Enroller:
             results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
         return results
 
-    def correct(self, sources: Sources, label: str | None, expires: datetime | None) -> Enrolment:
+    def correct(self, sources: Sources, label: str | None, expires: When | None) -> Enrolment:
         """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
+        check_future(expires)
         label = label if label is None else clean_label(label)
         sight, listed = self._memory.sight(), _listed(sources)
         made = self._embed(sight, label, listed, (0, len(listed)))

@@ -38,7 +38,6 @@ class Episode:
     def cut_out(self) -> bool:
         return all(known.cut_out for known in self.classes)
 
-    @cached_property
     def gallery(self) -> Gallery:
         """What enrolling the support would give."""
         sample = {}

@@ -31,7 +31,8 @@ class Projection:
         self._episode = episode
         pairs = zip(episode.classes, episode.support, strict=True)
         self._means = np.array([prototype_of(known.views[list(picks)]) for known, picks in pairs])
-        cosines = episode.gallery.fit.metric.cosines(self._means, self._means)
+        self._gallery = episode.gallery()
+        cosines = self._gallery.fit.metric.cosines(self._means, self._means)
         self.anchors = _laid_out(np.maximum(1 - cosines, 0))
         """(C, 2), within the unit disc"""
         self._aside = np.random.default_rng(0).normal(size=(self._means.shape[1], 2))
@@ -41,7 +42,7 @@ class Projection:
 
     def place(self, vectors: Floats, cut_out: bool) -> Floats:
         """(N, 2)"""
-        scores = self._episode.gallery.scores(vectors, cut_out)
+        scores = self._gallery.scores(vectors, cut_out)
         pull = np.maximum(scores, 0.05) ** _PULL
         among = pull @ self.anchors / pull.sum(1, keepdims=True)
         # How a vector differs from its class, seen from one fixed side, keeps dots apart.
@@ -57,7 +58,7 @@ class Projection:
     def queries(self) -> list[Dot]:
         episode = self._episode
         vectors, owners = episode.vectors(episode.queries)
-        rights = episode.gallery.scores(vectors, episode.cut_out).argmax(1) == owners
+        rights = self._gallery.scores(vectors, episode.cut_out).argmax(1) == owners
         places = self.place(vectors, episode.cut_out).round(3).tolist()
         rows = zip(places, owners.tolist(), rights.tolist(), strict=True)
         return [Dot(x, y, owner, right) for (x, y), owner, right in rows]

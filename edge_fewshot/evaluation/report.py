@@ -2,11 +2,14 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from ..gallery.gallery import Gallery
 from ..images import Floats
 from .episodes import Episode
 from .methods import Rule
@@ -54,13 +57,22 @@ class Report:
     classes: list[ClassScore]
 
 
-def summarise(episodes: Iterable[Episode], rules: Mapping[str, Rule], strictness: float) -> Report:
+def _fitted(episodes: Iterator[Episode], threads: int) -> Iterator[tuple[Episode, Gallery]]:
+    """Fitting is most of the work. Only a few galleries exist at a time, as each is megabytes."""
+    with ThreadPoolExecutor(threads) as pool:
+        while batch := [*islice(episodes, 2 * threads)]:
+            yield from zip(batch, pool.map(Episode.gallery, batch), strict=True)
+
+
+def summarise(
+    episodes: Iterable[Episode], rules: Mapping[str, Rule], strictness: float, threads: int = 1
+) -> Report:
     shares: dict[str, list[float]] = defaultdict(list)
     outcomes: dict[str, list[bool]] = defaultdict(list)
     by_class: dict[str, list[tuple[bool, float]]] = {}
     confused: Counter[tuple[str, str]] = Counter()
-    for episode in episodes:
-        gallery, labels = episode.gallery, [known.label for known in episode.classes]
+    for episode, gallery in _fitted(iter(episodes), threads):
+        labels = [known.label for known in episode.classes]
         queries, truth = episode.vectors(episode.queries)
         scores = gallery.scores(queries, episode.cut_out)
         shares[OURS].append(_share(scores, truth))

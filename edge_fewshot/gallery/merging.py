@@ -6,7 +6,6 @@ nothing, and two stores that each merge the other come to hold the same.
 """
 
 import sqlite3
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -51,7 +50,7 @@ def merge_stores(
                 raise _UnchangedError
             with store.changing(embedder.identity):
                 fill_word_vectors(store, embed_words)
-                store.erase_expired(time.time())
+                store.erase_expired()
     return merged
 
 

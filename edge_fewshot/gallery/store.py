@@ -7,13 +7,15 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from ..errors import InputError, NotFoundError, StoreError
 from ..labels import clean_label, label_key
 from ..model.cards import FACES
+from ..times import When, check_future, timestamp
+from . import clock
 from .database import Database, new_id
 from .looks import find_looks, prototype_of
 from .records import NONE_OF_MINE, ClassInfo, NewSnap, StoredPicture, from_blob, to_blob
@@ -22,10 +24,7 @@ MOST_CLASSES = 20_000
 MOST_SNAPS = 1_000
 """In one class."""
 
-
-def check_expiry(when: datetime | None) -> None:
-    if when and when.timestamp() <= time.time():
-        raise InputError(f"{when:%Y-%m-%d %H:%M} has passed. Give a later time, or a span like 8h.")
+_EXPIRED = "SELECT id FROM classes WHERE expires <= ?"
 
 
 class Store(Database):
@@ -98,7 +97,7 @@ class Store(Database):
         label = "" if label is None else clean_label(label)
         key = label and label_key(label)
         with self.changing() as db:
-            self.erase_expired(time.time())
+            self.erase_expired()
             if row := db.execute("SELECT id FROM classes WHERE key=?", (key,)).fetchone():
                 return str(row[0])
             count, newest = db.execute("SELECT count(*), max(created) FROM classes").fetchone()
@@ -164,9 +163,17 @@ class Store(Database):
             self.update(class_id, label=clean_label(label), key=label_key(label))
             self.scrub_after("classes")
 
-    def set_expiry(self, class_id: str, when: datetime | None) -> None:
-        check_expiry(when)
-        self.update(class_id, "expiry_changed", expires=when.timestamp() if when else None)
+    def set_expiry(self, class_id: str, when: When | None) -> None:
+        check_future(when)
+        self._expire_at(
+            class_id, None if when is None else timestamp(when), isinstance(when, timedelta)
+        )
+
+    def _expire_at(self, class_id: str, expires: float | None, span: bool) -> None:
+        with self.changing() as db:
+            self.update(class_id, "expiry_changed", expires=expires)
+            if expires and span:
+                clock.note_span(db, class_id, expires)
 
     def update(self, class_id: str, stamp: str = "changed", **columns: str | float | None) -> None:
         assignments = "".join(f"{name}=:{name}, " for name in columns)
@@ -224,13 +231,21 @@ class Store(Database):
             for class_id in touched:
                 self.regroup(class_id)
 
-    def erase_expired(self, now: float) -> None:
-        query = "SELECT id FROM classes WHERE expires <= ?"
+    def has_expired(self) -> bool:
+        """Whether `erase_expired` has anything to do."""
         with self.reading() as db:
-            if not db.execute(query, (now,)).fetchone():
-                return
-        with self.changing() as db:
-            for (class_id,) in db.execute(query, (now,)).fetchall():
+            return bool(db.execute(_EXPIRED, (time.time(),)).fetchone() or clock.outdated_spans(db))
+
+    def erase_expired(self) -> None:
+        if not self.has_expired():
+            return
+        with self.writing() as db:
+            now = time.time()  # first, so that a jump of the clock meanwhile erases nothing
+            for class_id, expires in clock.outdated_spans(db).items():
+                clock.drop_span(db, class_id)
+                if expires:
+                    self._expire_at(class_id, expires, span=True)
+            for (class_id,) in db.execute(_EXPIRED, (now,)).fetchall():
                 self.erase_class(class_id)
 
     def regroup(self, class_id: str) -> None:

@@ -10,6 +10,7 @@ from .store import Store
 MOST_VISITS = 1_000_000
 USUAL_RETENTION = timedelta(days=30)
 _PAGE = 1000
+_OLD = "FROM visits WHERE arrived < ? OR rowid <= (SELECT max(rowid) FROM visits) - ?"
 
 
 @dataclass(frozen=True)
@@ -57,17 +58,20 @@ def clear(store: Store) -> None:
         store.scrub_after("visits")
 
 
+def _limits(store: Store, now: float) -> tuple[float, int]:
+    return now - float(store.setting("keep_visits_s") or "inf"), MOST_VISITS
+
+
+def has_old(store: Store, now: float) -> bool:
+    with store.reading() as db:
+        return bool(db.execute(f"SELECT 1 {_OLD}", _limits(store, now)).fetchone())
+
+
 def prune(store: Store, now: float) -> None:
     """Delete the visits that are past their retention period, or too many."""
-    if (keep_s := store.setting("keep_visits_s")) is None:
-        return
-    old = "FROM visits WHERE arrived < ? OR rowid <= (SELECT max(rowid) FROM visits) - ?"
-    limits = (now - float(keep_s), MOST_VISITS)
-    with store.reading() as db:
-        due = db.execute(f"SELECT 1 {old}", limits).fetchone()
-    if due:
+    if has_old(store, now):
         with store.writing() as db:
-            db.execute(f"DELETE {old}", limits)
+            db.execute(f"DELETE {_OLD}", _limits(store, now))
 
 
 def listed(store: Store, since: float = 0, class_id: str | None = None) -> Iterator[Visit]:

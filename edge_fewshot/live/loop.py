@@ -5,14 +5,15 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import datetime, timedelta
 
 from ..camera import Camera, Frame, NoFrame
 from ..errors import EdgeFewshotError
 from ..images import Box
-from ..recognizer import REFRESH_S, Recognizer
+from ..memory import REFRESH_S
+from ..recognizer import Recognizer
 from ..scene.events import Event
 from ..scene.watcher import Watcher
+from ..times import When
 from .status import InView, Status
 from .teacher import Teacher
 
@@ -29,7 +30,7 @@ class Live:
         recognizer: Recognizer,
         camera: Camera | None,
         region: Box | None = None,
-        lifetime: timedelta | datetime | None = None,
+        lifetime: When | None = None,
     ) -> None:
         self.recognizer, self.camera = recognizer, camera
         self.on_event: list[Callable[[Event], None]] = []
@@ -46,7 +47,7 @@ class Live:
         self._subjects: list[InView] = []
         self._problem: str | None = None
         self._store_problem = ""
-        self._time_s = self._refresh_at = 0.0
+        self._time_s = 0.0
 
     @property
     def status(self) -> Status:
@@ -98,8 +99,7 @@ class Live:
     def _step(self, frame: Frame | NoFrame) -> None:
         self._time_s, self.stepped_at = frame.time_s, time.monotonic()
         self._run_pending()
-        if self.stepped_at >= self._refresh_at and not self._jobs:
-            self._refresh_at = self.stepped_at + REFRESH_S
+        if self.recognizer.memory.stale and not self._jobs:
             self._defer(self._refresh)
         events = self.watcher.step(frame)
         if isinstance(frame, Frame):

@@ -5,21 +5,19 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 from ..camera import Frame
 from ..enrolment import Enrolment
 from ..errors import EdgeFewshotError
 from ..images import Picture
-from ..labels import clean_label, label_key, numbered
+from ..labels import NONE_LABEL, clean_label, label_key, numbered
 from ..recognizer import Recognizer
 from ..scene.faces import FaceSight
 from ..scene.watcher import Watcher
-from ..times import from_now
+from ..times import When
 from .lesson import Lesson
 from .status import Prompt
 
-NONE_OF_MINE = "none of mine"
 # `w` still reaches a subject that left this long ago.
 _RECALL_S = 15.0
 _MOST_UNDOS, _UNDO_S = 50, 600.0
@@ -48,7 +46,7 @@ class Teacher:
         recognizer: Recognizer,
         defer: Defer,
         enrolled: Callable[[str], None],
-        lifetime: timedelta | datetime | None,
+        lifetime: When | None,
     ) -> None:
         self._said = "", 0.0
         self._recognizer, self._defer, self._enrolled = recognizer, defer, enrolled
@@ -112,7 +110,7 @@ class Teacher:
             if not self._last_seen:
                 self.message = "There is no answer to correct. Show the subject clearly first."
                 return
-            self._request = _Request(None, self._last_seen[0], Prompt("Right name", NONE_OF_MINE))
+            self._request = _Request(None, self._last_seen[0], Prompt("Right name", NONE_LABEL))
             self.message = "Type the right name, or press Enter if it is none of yours."
 
     def answer(self, text: str) -> None:
@@ -209,15 +207,15 @@ class Teacher:
             said = f"Enrolled '{done.label}' with {count} new snap{'s' * (count != 1)}."
         else:
             assert request.mistaken
-            right = None if label_key(label) == NONE_OF_MINE else label
+            right = None if label_key(label) == NONE_LABEL else label
             done = self._recognizer.correct(request.mistaken, right, expires=self.expiry_for(right))
-            said = f"Corrected to '{done.label or NONE_OF_MINE}'. This picture is kept for that."
+            said = f"Corrected to '{done.label or NONE_LABEL}'. This picture is kept for that."
         self.remember(done)
         return " ".join((said, *done.warnings))
 
-    def expiry_for(self, label: str | None) -> datetime | None:
+    def expiry_for(self, label: str | None) -> When | None:
         """A class that is created now gets the lifetime. One that exists keeps its own."""
-        return None if label and self._recognizer.store.find(label) else from_now(self._lifetime)
+        return None if label and self._recognizer.store.find(label) else self._lifetime
 
     def _undo(self) -> str:
         store = self._recognizer.store
@@ -232,7 +230,7 @@ class Teacher:
             self._changed = store.setting("revision"), at
         done = self._undoable.pop()
         self._recognizer.memory.refresh()
-        return f"Undid the last change to '{done.label or NONE_OF_MINE}'."
+        return f"Undid the last change to '{done.label or NONE_LABEL}'."
 
     def _faces(self) -> bool:
         return isinstance(self._recognizer.memory.knowledge().sight, FaceSight)

@@ -21,7 +21,7 @@ from ..gallery.records import NONE_OF_MINE
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
 from ..photos import Upload
-from ..times import from_now, parse_when
+from ..times import parse_when
 
 MOST_PHOTOS = 50
 # Each decoded photo takes memory, and the camera needs its share of the CPU.
@@ -68,7 +68,7 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
 
         def work() -> Json:
             uploads = [Upload(photo.filename or "A photo", photo.file.read()) for photo in photos]
-            until = from_now(parse_when(expires)) if expires else live.teacher.expiry_for(label)
+            until = parse_when(expires) if expires else live.teacher.expiry_for(label)
             done = recognizer.enrol(label, uploads, words=words, expires=until)
             live.teacher.remember(done)
             return asdict(done)
@@ -129,9 +129,7 @@ def _add_classes(app: FastAPI, live: Live) -> None:
         """Rename a class, or set its expiry."""
         with store.writing():
             if change.expires is not None:
-                recognizer.expire(
-                    label, from_now(parse_when(change.expires)) if change.expires else None
-                )
+                recognizer.expire(label, parse_when(change.expires) if change.expires else None)
             if change.label is not None:
                 recognizer.rename(label, change.label)
 
