@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import onnx
@@ -21,6 +19,7 @@ from edge_fewshot.model.hub import fetch
 from edge_fewshot.model.supply import built_path, load_backbone
 from edge_fewshot.photos import read_photo
 from edge_fewshot.progress import silent
+from stand_in_hub import stand_in_hub
 from support import COMMAND, JUICE, MILK, MUG, PRODUCTS, TEA, cli, free_port, lines
 
 CARD = cards()["resnet18"]
@@ -28,34 +27,11 @@ CARD = cards()["resnet18"]
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """Serves `files` by repository, and cuts each answer after `cut` bytes if that is set."""
-    weights = fetch(CARD.weights, silent)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-            server.asked.append((self.path, start))
-            body = server.files.get(self.path[1:].partition("/resolve/")[0], b"")[start:]
-            self.send_response(404 if not body else 206 if start else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body[: server.cut])
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.cut = (
-            {CARD.weights.repository: weights.read_bytes()},
-            [],
-            None,
-        )
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    with stand_in_hub({CARD.weights.repository: fetch(CARD.weights, silent).read_bytes()}) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.address)
         monkeypatch.setenv("EDGE_FEWSHOT_CACHE", str(tmp_path / "cache"))
         monkeypatch.delenv("EDGE_FEWSHOT_MODELS", raising=False)
-        yield server
-        server.shutdown()
+        yield hub
 
 
 def test_two_first_runs_at_once_and_then_no_network(hub, tmp_path, photos):

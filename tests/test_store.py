@@ -90,11 +90,21 @@ def test_a_full_disk_loses_nothing(shop, photos):
     assert MUG in cli("classify", photos / MUG / "5.jpg", "--store", shop, preexec_fn=limit).stdout
 
 
-def test_kills_at_random_moments():
-    script = Path(__file__).parents[1] / "benchmarks" / "kills.py"
-    done = subprocess.run([sys.executable, script, "--kills", "25"], capture_output=True, text=True)
+def endured(script, *arguments):
+    path = Path(__file__).parents[1] / "benchmarks" / script
+    done = subprocess.run([sys.executable, path, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "25 kills" in done.stdout
+    return done.stdout
+
+
+def test_kills_at_random_moments():
+    assert "25 kills" in endured("kills.py", "--kills", "25")
+
+
+def test_a_disk_that_fills_at_random_moments():
+    if subprocess.run("unshare -rm mount -t tmpfs none /tmp", shell=True).returncode:
+        pytest.skip("this system lets no process mount a disk of its own")
+    assert "20 changes" in endured("full_disk.py", "--changes", "20")
 
 
 def test_another_process_is_noticed(recognizer, shop, photos):
