@@ -13,6 +13,8 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
 _PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?)\s*({_UNIT})(?![a-z])\s*"
 _LONGEST = timedelta(days=36_500)
+# A later moment overflows in some time zones.
+_LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def parse_span(text: str) -> timedelta:
@@ -46,7 +48,13 @@ def parse_when(text: str, end_of_day: bool = True) -> When:
 
 
 def timestamp(when: When) -> float:
-    return time.time() + when.total_seconds() if isinstance(when, timedelta) else when.timestamp()
+    if isinstance(when, timedelta):
+        return min(time.time() + when.total_seconds(), _LATEST.timestamp())
+    return (when if when.year < _LATEST.year else _LATEST).timestamp()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(min(seconds, _LATEST.timestamp()), UTC)
 
 
 def check_future(when: When | None) -> None:

@@ -5,6 +5,8 @@ import re
 import socket
 import subprocess
 import sys
+import time
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ from edge_fewshot import Camera, Recognizer
 from edge_fewshot.camera.demo import demo_frame
 from edge_fewshot.images import decoded
 from edge_fewshot.web import camera_routes
-from support import JUICE, MILK, MUG, TEA, certificate, serving, wait_for
+from support import JUICE, MILK, MUG, TEA, certificate, serving, showing, wait_for, write_video
 
 
 @pytest.fixture
@@ -149,6 +151,30 @@ def test_events_and_pictures_and_nothing_encoded_for_nobody(recognizer, monkeypa
         count = len(encoded)
         first_event()
         assert len(encoded) == count > 0
+
+
+@pytest.mark.parametrize("looked", [False, True])
+def test_the_console_keeps_nothing_of_a_forgotten_class(recognizer, photos, tmp_path, looked):
+    frames = [*showing(JUICE, 2), *showing(MUG, 1.5), *showing(JUICE, 0, empty_s=40)]
+    camera = Camera(write_video(tmp_path / "clip.mp4", frames), realtime=True)
+    with serving(recognizer, camera) as (console, client):
+        api = f"{console.address}/api"
+
+        def replayed():
+            with client.get(f"{api}/events", headers={"Last-Event-ID": "0"}, stream=True) as stream:
+                said = b"".join(takewhile(lambda line: line != b": watching", stream.iter_lines(1)))
+            return said.decode()
+
+        visit = wait_for(lambda: client.get(f"{api}/review").json())[0]["visits"][0]["id"]
+        wait_for(lambda: MUG in replayed())
+        assert client.get(f"{api}/review/{visit}").ok
+        recognizer.enrol(JUICE, photos / JUICE)
+        client.get(f"{api}/review") if looked else time.sleep(1.5)
+        for label in (JUICE, MUG):
+            client.delete(f"{api}/classes", params={"label": label}).raise_for_status()
+        assert MUG not in replayed()
+        recognizer.memory.refresh()
+        assert client.get(f"{api}/review/{visit}").status_code == 404
 
 
 def test_schemathesis_finds_no_server_error(service, tmp_path):

@@ -3,6 +3,8 @@
 import random
 import re
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -110,13 +112,36 @@ def test_pictures_and_vectors_lie_on_no_page_that_is_rearranged(littered):
     assert not any(blob[:16] in rearranged for blob in blobs)
 
 
-def test_an_interrupted_erasure_is_finished_at_the_next_start(littered, monkeypatch):
-    def full(_):
-        raise sqlite3.OperationalError("database or disk is full")
+def test_a_class_that_goes_with_its_last_snap_leaves_no_strays(littered):
+    littered.erase_snaps(littered.snap_ids(littered.get("Vis1tor 0001").id))
+    assert not strays(littered)
+
+
+def test_a_copy_that_a_kill_left_beside_the_store_goes_with_the_next_erasure(littered):
+    script = f"""
+import os, pathlib
+from edge_fewshot.gallery.store import Store
+os.fsync = lambda _: os._exit(0)
+Store(pathlib.Path({str(littered.path)!r}), create=False).open_copy()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert len([*littered.path.parent.iterdir()]) == 2
+    erase(littered, [0])
+    assert [*littered.path.parent.iterdir()] == [littered.path]
+
+
+@pytest.mark.parametrize("failure", [sqlite3.OperationalError, sqlite3.DatabaseError])
+def test_an_interrupted_erasure_warns_and_is_finished_at_the_next_start(
+    littered, monkeypatch, caplog, failure
+):
+    def fail(_):
+        raise failure("full, or damaged")
 
     with monkeypatch.context() as patch:
-        patch.setattr(scrubbing, "scrub", full)
+        patch.setattr(scrubbing, "scrub", fail)
         erase(littered, [0])
+        Recognizer.open(littered.path).close()
+    assert caplog.text.count("may still hold traces") == 2
     assert strays(littered)
     Recognizer.open(littered.path).close()
     assert not strays(littered)

@@ -62,11 +62,19 @@ def test_few_strangers_are_named_in_any_gallery_however_alike(enrolled, shared):
     assert (gallery.scores(made_up_faces(rng, 20_000, shared)).max(1) >= 1).mean() < 0.002
 
 
-def test_many_corrections_do_not_make_one_person_the_average_face():
+def test_strangers_like_a_minority_of_the_gallery_are_named_no_more_often():
+    rng = np.random.default_rng(0)
+    most = np.roll(made_up_faces(rng, 140, 0.25), 1, axis=1)  # these share something else
+    gallery = gallery_of(np.r_[most, made_up_faces(rng, 10, 0.085)], np.arange(150))
+    assert (gallery.scores(made_up_faces(rng, 20_000, 0.085)).max(1) >= 1).mean() < 0.001
+
+
+def test_one_person_under_many_names_or_corrections_does_not_move_the_threshold_much():
     faces = made_up_faces(np.random.default_rng(0), 10, 0.085)
-    owners = np.r_[np.zeros(200, int), 1:10]
-    once, often = gallery_of(faces, np.arange(10)), gallery_of(faces[owners], owners)
-    assert often.fit.metric.centre == pytest.approx(once.fit.metric.centre, abs=1e-5)
+    rows = np.r_[np.zeros(20, int), 1:10]
+    usual = gallery_of(faces, np.arange(10)).threshold(False)
+    for owners in (rows, np.arange(len(rows))):
+        assert usual < gallery_of(faces[rows], owners).threshold(False) < usual + 0.06
 
 
 def test_the_threshold_follows_the_gallerys_size():

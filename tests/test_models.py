@@ -98,6 +98,14 @@ def test_offline_says_what_to_copy_where_and_that_works(hub, tmp_path, photos, m
     )
 
 
+def test_a_broken_runtime_is_named_and_costs_no_model(shop, photos, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError('a library is missing')")
+    broken = os.environ | {"PYTHONPATH": str(tmp_path)}
+    said = cli("classify", photos / MUG, "--store", shop, code=1, env=broken).stderr
+    assert "reinstall onnxruntime" in said
+    assert built_path(CARD).exists()
+
+
 @pytest.fixture(scope="module")
 def float_model(tmp_path_factory):
     model, path = (

@@ -18,6 +18,7 @@ from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError, StoreError
 from edge_fewshot.gallery import clock, visits
 from edge_fewshot.gallery.formats import FORMAT
+from edge_fewshot.gallery.records import NONE_OF_MINE
 from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap, released_store
 
 
@@ -162,6 +163,25 @@ def test_a_span_from_an_earlier_boot_goes_by_the_clock(shop, tmp_path, monkeypat
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 9 * 3600)
     with Recognizer.open(shop) as recognizer:
         assert [known.label for known in recognizer.classes()] == [MILK, TEA]
+
+
+def test_a_later_stranger_does_not_keep_an_earlier_one_longer(recognizer, photos, monkeypatch):
+    start = time.time()
+    for hours in (0, 7):
+        monkeypatch.setattr(time, "time", lambda hours=hours: start + 3600 * hours)
+        recognizer.correct(photos / JUICE / f"{hours % 5}.jpg", None, expires=timedelta(hours=8))
+    assert len(recognizer.store.snap_ids(NONE_OF_MINE)) == 2
+    monkeypatch.setattr(time, "time", lambda: start + 3600 * 9)
+    recognizer.memory.refresh()
+    assert not recognizer.store.snap_ids(NONE_OF_MINE)
+
+
+@pytest.mark.parametrize("never", [datetime.max, datetime.max.replace(tzinfo=UTC), timedelta.max])
+def test_the_furthest_expiry_can_be_listed(recognizer, shop, never):
+    recognizer.expire(MUG, never)
+    with recognizer.store.writing() as db:  # as 0.1.0 stored it
+        db.execute("UPDATE classes SET expires=253402300800 WHERE label=?", (TEA,))
+    assert cli("list", "--store", shop).stdout.count("until 999") == 2
 
 
 def test_a_clock_that_is_behind_keeps_the_order(recognizer, photos, monkeypatch):

@@ -8,14 +8,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..gallery.loading import views_of
-from ..gallery.records import NewSnap, to_blob
+from ..gallery.records import NewSnap
 from ..gallery.store import MOST_SNAPS, Store
 from ..images import Floats, Picture
 from ..labels import clean_label
 from ..memory import Memory
 from ..photos import Upload, expand
 from ..progress import Progress
-from ..scene.faces import FaceSight
 from ..scene.subject import Sight
 from ..times import When, check_future
 from .advice import PersonCheck, lookalike, odd_snaps
@@ -63,7 +62,7 @@ class Enroller:
         described = self._describe(words, sight)
         total, done = sum(map(len, listed.values())), 0
         results = []
-        person_check = None if isinstance(sight, FaceSight) else PersonCheck()
+        person_check = None if sight.faces else PersonCheck()
         means: dict[int, tuple[str, Floats, bool]] = {}
         for index, (label, sources) in enumerate(listed.items()):
             made = self._embed(sight, label, sources, (done, total))
@@ -73,13 +72,10 @@ class Enroller:
                 results.append(Enrolment(label, saved=False, skipped=tuple(reasons)))
                 continue
             made.warnings += person_check.warnings(made.snaps) if person_check else []
-            with self._store.changing(sight.embedder.identity) as db:
+            with self._store.changing(sight.embedder.identity):
                 class_id = self._store.class_for(label)
                 if label in described:
-                    self._store.update(class_id, words=" ".join(words[label].split()))
-                    db.execute(
-                        "REPLACE INTO word_vectors VALUES (?, ?)", (class_id, described[label])
-                    )
+                    self._store.set_words(class_id, words[label], described[label])
                 if expires:
                     self._store.set_expiry(class_id, expires)
                 added = self._store.add(class_id, made.snaps, sight.embedder.identity)
@@ -93,7 +89,7 @@ class Enroller:
         del person_check  # its memory goes to the fit
         gallery = self._memory.refresh().gallery
         for index, seen in means.items():
-            alike = lookalike(*seen, gallery, isinstance(sight, FaceSight))
+            alike = lookalike(*seen, gallery, sight.faces)
             results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
         return results
 
@@ -113,7 +109,8 @@ class Enroller:
             digests = [snap.picture.digest for snap in made.snaps]
             class_id = self._store.class_for(label)
             if expires:
-                self._store.set_expiry(class_id, expires)
+                # Strangers share one class, and a later one must not keep the earlier longer.
+                self._store.set_expiry(class_id, expires, only_sooner=label is None)
             owners = {s: c for digest in digests for s, c in self._store.owners_of(digest).items()}
             added = self._store.add(class_id, made.snaps, sight.embedder.identity, correction=True)
             self._store.erase_snaps(snap for snap, owner in owners.items() if owner != class_id)
@@ -121,7 +118,7 @@ class Enroller:
         self._memory.refresh()
         return Enrolment(label, (*added,), skipped=(*made.skipped,))
 
-    def _describe(self, words: Mapping[str, str], sight: Sight) -> dict[str, bytes]:
+    def _describe(self, words: Mapping[str, str], sight: Sight) -> dict[str, Floats]:
         if not words:
             return {}
         if not all(text.strip() and len(text) <= LONGEST_WORDS for text in words.values()):
@@ -132,7 +129,7 @@ class Enroller:
                 "Only the siglip model can enrol from words. Start a store with '--model siglip', "
                 "or change this one with 'edge-fewshot switch siglip'."
             )
-        return dict(zip(words, map(to_blob, vectors), strict=True))
+        return dict(zip(words, vectors, strict=True))
 
     def _embed(
         self, sight: Sight, label: str | None, sources: Sequence[Source], steps: tuple[int, int]
@@ -151,8 +148,8 @@ class Enroller:
             else:
                 names.append(found[0])
                 made.snaps.append(new_snap(sight, found[1]))
-        faces = isinstance(sight, FaceSight)
-        made.warnings += odd_snaps(names, np.array([*(s.views for s in made.snaps), *known]), faces)
+        views = np.array([*(snap.views for snap in made.snaps), *known])
+        made.warnings += odd_snaps(names, views, sight.faces)
         return made
 
     def _known(self, label: str | None) -> list[Floats]:

@@ -12,7 +12,6 @@ from ..gallery.records import NewSnap, StoredPicture
 from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
 from ..scene.choosing import agreeing_faces, candidates, plain_subject
-from ..scene.faces import FaceSight
 from ..scene.snaps import snaps_from_video
 from ..scene.subject import Knowledge, Sight, Subject
 from ..scene.watcher import Watcher
@@ -35,7 +34,7 @@ def gather(
                 yield f"Snap {number}", source
             elif is_video(source):
                 yield from _from_video(sight, Path(name_of(source)))
-            elif isinstance(sight, FaceSight):
+            elif sight.faces:
                 crowds.append((name_of(source), _faces_of(sight, source)))
             else:
                 yield (
@@ -62,13 +61,15 @@ def _faces_of(sight: Sight, source: PhotoSource) -> list[tuple[Subject, float]]:
 
 def _from_video(sight: Sight, path: Path) -> list[tuple[str, Picture]]:
     nothing = Knowledge(sight, empty_gallery(sight.embedder.strangers))
-    faces = isinstance(sight, FaceSight)
     with Camera(path) as camera:
-        pictures = snaps_from_video(camera, Watcher(lambda: nothing, USUAL_STRICTNESS), not faces)
+        pictures = snaps_from_video(
+            camera, Watcher(lambda: nothing, USUAL_STRICTNESS), not sight.faces
+        )
     if not pictures:
+        wanted = "face" if sight.faces else "subject"
         raise InputError(
-            f"{path} shows no {'face' if faces else 'subject'} that is sharp and near enough. "
-            "Film the empty scene for a second, then bring the subject in and turn it slowly."
+            f"{path} shows no {wanted} that is sharp and near enough. Film the empty scene for a "
+            "second, then bring the subject in and turn it slowly."
         )
     return [(f"Snap {number} of {path}", picture) for number, picture in enumerate(pictures, 1)]
 

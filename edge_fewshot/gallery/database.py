@@ -1,17 +1,24 @@
 """The store's SQLite file: opening it safely, transactions, and erasing for good."""
 
+import glob
+import logging
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import StoreError
 from ..files import replacing
 from . import formats, scrubbing
 from .formats import APPLICATION_ID, FORMAT, pragma
+
+log = logging.getLogger(__name__)
 
 # Long enough for another process to compact the largest store on an SD card.
 _BUSY_S = 120
@@ -30,6 +37,8 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._erasing = False
+        # A kill leaves such a folder behind, so each erasure looks for them.
+        self._copy_prefix = f".{path.name}.copy-"
         with self._explained():
             self._prepare(create)
             self._db = self._connect()
@@ -56,10 +65,21 @@ class Database:
         self._erasing = True
 
     def finish_erasing(self) -> None:
-        """On a full disk this waits for another time. The rows are gone and zeroed all the same."""
-        with self._lock, self._explained(), suppress(sqlite3.OperationalError):
-            if scrubbing.due(self._db):
+        """If it fails, it waits for another time. The rows are gone and zeroed all the same."""
+        with self._lock, self._explained():
+            if not scrubbing.due(self._db):
+                return
+            for unfinished in self.path.parent.glob(f"{glob.escape(self._copy_prefix)}*"):
+                shutil.rmtree(unfinished, ignore_errors=True)
+            try:
                 scrubbing.scrub(self._db)
+            except sqlite3.DatabaseError as error:
+                log.warning(
+                    "%s may still hold traces of what was erased (%s). Each start tries again to "
+                    "remove them; 'edge-fewshot doctor' checks the file and its free space.",
+                    self.path,
+                    error,
+                )
 
     def check(self) -> None:
         """Read the whole file, and raise an error if it is damaged."""
@@ -80,6 +100,13 @@ class Database:
             closing(sqlite3.connect(part)) as copy,
         ):
             self._db.backup(copy)
+
+    def open_copy(self) -> BinaryIO:
+        """A copy that has no name, and is gone once it is closed."""
+        beside = tempfile.TemporaryDirectory("", self._copy_prefix, self.path.parent, True)
+        with self._lock, beside as folder:
+            self.copy_to(Path(folder, "copy.db"))
+            return Path(folder, "copy.db").open("rb")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:

@@ -1,6 +1,5 @@
 """The store's formats: creating the newest, and bringing an older one up to it."""
 
-import re
 import sqlite3
 from importlib.resources import files
 
@@ -12,15 +11,23 @@ def pragma(db: sqlite3.Connection, name: str) -> int:
     return int(db.execute(f"PRAGMA {name}").fetchone()[0])
 
 
-def _statements() -> list[str]:
-    return (files(__package__) / "schema.sql").read_text(encoding="utf-8").split(";\n")
-
-
 def create(db: sqlite3.Connection) -> None:
-    for statement in _statements():
+    for statement in (files(__package__) / "schema.sql").read_text(encoding="utf-8").split(";\n"):
         db.execute(statement)
     db.execute(f"PRAGMA application_id={APPLICATION_ID}")
     db.execute(f"PRAGMA user_version={FORMAT}")
+
+
+# Format 2's changed tables, as they were then: later steps start from these.
+_SPACED = {
+    "pictures": ("snap", "snaps", "jpeg BLOB NOT NULL, mask BLOB"),
+    "vectors": ("snap", "snaps", "views BLOB NOT NULL"),
+    "looks": (
+        "class",
+        "classes",
+        "digest TEXT NOT NULL, members TEXT NOT NULL, prototypes BLOB NOT NULL",
+    ),
+}
 
 
 def migrate(db: sqlite3.Connection) -> None:
@@ -28,13 +35,15 @@ def migrate(db: sqlite3.Connection) -> None:
 
     Format 1 only lacks the spacers. It is read and added to as it is, and needs them only to erase.
     """
-    if pragma(db, "user_version") == FORMAT:
+    if pragma(db, "user_version") != 1:
         return
-    for statement in _statements():
-        if spaced := re.search(r"CREATE TABLE (\w+).* spacer BLOB", statement, re.DOTALL):
-            db.execute(f"ALTER TABLE {spaced[1]} RENAME TO old")
-            db.execute(statement)
-            columns = ", ".join(row[1] for row in db.execute("PRAGMA table_info(old)"))
-            db.execute(f"INSERT INTO {spaced[1]} ({columns}) SELECT * FROM old")
-            db.execute("DROP TABLE old")
-    db.execute(f"PRAGMA user_version={FORMAT}")
+    for table, (key, parent, rest) in _SPACED.items():
+        db.execute(f"ALTER TABLE {table} RENAME TO old")
+        db.execute(
+            f"CREATE TABLE {table} ({key} TEXT PRIMARY KEY REFERENCES {parent} ON DELETE CASCADE,"
+            f" spacer BLOB NOT NULL DEFAULT (zeroblob(4096)), {rest})"
+        )
+        columns = ", ".join(row[1] for row in db.execute("PRAGMA table_info(old)"))
+        db.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM old")
+        db.execute("DROP TABLE old")
+    db.execute("PRAGMA user_version=2")

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
-from .metric import Metric, centre_on_people, fit_metric, products
+from .metric import Metric, fit_metric, products
 from .records import NONE_OF_MINE, ClassInfo
 from .threshold import Thresholds, fit_thresholds, known_thresholds
 from .words import Words
@@ -53,10 +53,9 @@ def fit_gallery(
 ) -> Fit:
     """The arguments are those of `fit_thresholds`."""
     if not len(prototypes):
-        return Fit(Metric.plain(np.zeros(strangers.width, np.float32)), Thresholds(0.8, 0.8, 0.8))
+        return Fit(Metric.plain(strangers.width), Thresholds(0.8, 0.8, 0.8))
     if isinstance(strangers, KnownStrangers):
-        metric, centred = centre_on_people(prototypes, owners)
-        return Fit(metric, known_thresholds(strangers, prototypes, centred))
+        return Fit(Metric.plain(strangers.width), known_thresholds(strangers, prototypes, owners))
     metric = fit_metric(
         [look for looks in sample.values() for look in looks], strangers.vectors.mean(0)
     )

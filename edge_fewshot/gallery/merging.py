@@ -74,7 +74,7 @@ def _erase(
     gone = db.execute("SELECT id, class FROM snaps WHERE id IN erased").fetchall()
     if gone:
         db.execute("DELETE FROM snaps WHERE id IN erased")
-        store.scrub_after()
+        store.scrub_after("snaps")
     merged.erased += len(gone)
     return {class_id for _, class_id in gone}
 

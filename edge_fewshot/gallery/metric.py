@@ -22,8 +22,6 @@ _RIDGE = 0.3
 # The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
 # defined for one class and moves to the gallery's own as that grows.
 _WORLD = 3
-# The mean of a few faces is mostly those people. With this many others, half of it is trusted.
-_HALF_TRUSTED = 20
 _ROWS_AT_ONCE, _BAND, _FEW = 256, 256, 10
 
 
@@ -35,9 +33,9 @@ class Metric:
     """(D, D)"""
 
     @classmethod
-    def plain(cls, centre: Floats) -> "Metric":
-        """Ordinary cosine, seen from there."""
-        return cls(centre, np.eye(len(centre), dtype=np.float32))
+    def plain(cls, width: int) -> "Metric":
+        """Ordinary cosine."""
+        return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
 
     def directions(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Rows (N, D) that give a cosine when multiplied by `normalised` vectors, and the
@@ -128,19 +126,6 @@ def _rows(look: Floats, centre: Floats) -> Floats:
     views = look.reshape(-1, look.shape[-1]).astype(np.float32)
     mean, weight = views.mean(0), _BETWEEN * len(views) / len(look) ** 0.5
     return np.vstack([views - mean, weight**0.5 * (mean - centre)])
-
-
-def centre_on_people(prototypes: Floats, owners: Floats) -> tuple[Metric, float]:
-    """A metric for faces, and the share of their mean that it takes away.
-
-    What the enrolled people have in common, such as age or the camera, they also share with the
-    strangers who pass by. Each person counts once, however many prototypes (P, D) they own.
-    """
-    counts = np.bincount(owners)
-    people = np.count_nonzero(counts)
-    share = float((people - 1) / (people - 1 + _HALF_TRUSTED))
-    weights = (share / people / counts[owners]).astype(np.float32)
-    return Metric.plain(weights @ prototypes), share
 
 
 def fit_metric(looks: Sequence[Floats], world: Floats) -> Metric:

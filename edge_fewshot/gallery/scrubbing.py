@@ -7,6 +7,7 @@ ones need not be: a spacer pushes their data onto overflow pages, which are neve
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
 from .formats import migrate, pragma
 
@@ -44,4 +45,5 @@ def scrub(db: sqlite3.Connection) -> None:
         db.execute("PRAGMA foreign_keys=ON")
     # Free pages are used again. Giving them back costs a rewrite, so it waits until they are many.
     if 3 * pragma(db, "freelist_count") > pragma(db, "page_count"):
-        db.execute("VACUUM")
+        with suppress(sqlite3.OperationalError):  # no room for it
+            db.execute("VACUUM")

@@ -7,14 +7,15 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from ..errors import InputError, NotFoundError, StoreError
+from ..images import Floats
 from ..labels import clean_label, label_key
 from ..model.cards import FACES
-from ..times import When, check_future, timestamp
+from ..times import When, check_future, moment, timestamp
 from . import clock
 from .database import Database, new_id
 from .looks import find_looks, prototype_of
@@ -74,7 +75,7 @@ class Store(Database):
                 (value,),
             ).fetchall()
         return [
-            ClassInfo(id_, label, snaps, at and datetime.fromtimestamp(at, UTC), words)
+            ClassInfo(id_, label, snaps, at and moment(at), words)
             for id_, label, snaps, at, words in rows
         ]
 
@@ -163,11 +164,22 @@ class Store(Database):
             self.update(class_id, label=clean_label(label), key=label_key(label))
             self.scrub_after("classes")
 
-    def set_expiry(self, class_id: str, when: When | None) -> None:
+    def set_words(self, class_id: str, words: str, vector: Floats) -> None:
+        with self.changing():
+            self.update(class_id, words=" ".join(words.split()))
+            self.set_word_vector(class_id, vector)
+
+    def set_word_vector(self, class_id: str, vector: Floats) -> None:
+        with self.changing() as db:
+            db.execute("REPLACE INTO word_vectors VALUES (?, ?)", (class_id, to_blob(vector)))
+
+    def set_expiry(self, class_id: str, when: When | None, only_sooner: bool = False) -> None:
         check_future(when)
-        self._expire_at(
-            class_id, None if when is None else timestamp(when), isinstance(when, timedelta)
-        )
+        expires = None if when is None else timestamp(when)
+        with self.writing() as db:
+            sooner = db.execute(f"{_EXPIRED} AND id=?", (expires, class_id)).fetchone()
+            if not (only_sooner and sooner):
+                self._expire_at(class_id, expires, isinstance(when, timedelta))
 
     def _expire_at(self, class_id: str, expires: float | None, span: bool) -> None:
         with self.changing() as db:
@@ -227,7 +239,7 @@ class Store(Database):
                 ids = "SELECT ?1 UNION SELECT id FROM twins WHERE snap=?1"
                 db.execute(f"INSERT OR IGNORE INTO erased {ids}", (snap_id,))
                 db.execute("DELETE FROM snaps WHERE id=?", (snap_id,))
-                self.scrub_after()
+                self.scrub_after("snaps")
             for class_id in touched:
                 self.regroup(class_id)
 
@@ -259,7 +271,9 @@ class Store(Database):
             db.execute("DELETE FROM looks WHERE class=?", (class_id,))
             if not rows:
                 # Unlike forgetting, this leaves other devices their own snaps of it.
-                db.execute("DELETE FROM classes WHERE id=? AND words IS NULL", (class_id,))
+                emptied = "DELETE FROM classes WHERE id=? AND words IS NULL"
+                if db.execute(emptied, (class_id,)).rowcount:
+                    self.scrub_after()
                 return
             ids, digests, alone, blobs = zip(*rows, strict=True)
             views = np.array([from_blob(blob) for blob in blobs], np.float32)

@@ -71,4 +71,4 @@ def fill_word_vectors(store: Store, embed_words: EmbedWords) -> None:
         ).fetchall()
         vectors = embed_words([words for _, words in lacking]) if lacking else None
         for (class_id, _), vector in zip(lacking, () if vectors is None else vectors, strict=False):
-            db.execute("INSERT INTO word_vectors VALUES (?, ?)", (class_id, to_blob(vector)))
+            store.set_word_vector(class_id, vector)

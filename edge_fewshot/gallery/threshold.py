@@ -6,13 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..images import Floats
+from ..images import Floats, unit
 from ..model.embedder import KnownStrangers
 from .looks import prototype_of
 from .metric import HeldOut, Metric
 
 STRANGER_FACES_NAMED = 0.001
 """The share of strangers' faces that may get a name, whatever the gallery's size."""
+# How alike the enrolled people are is judged from this many, and trusted as their pairs outnumber
+# the second. A pair above the third is one person under two names.
+_PEOPLE, _USUAL_PAIRS, _ONE_PERSON = 300, 10, 0.5
 
 # The floor lies as many deviations above a drawn picture's score as name this share of them.
 _STRANGER_THINGS_NAMED = 0.002
@@ -53,12 +56,18 @@ def _deviations(rate: float, prototypes: int) -> float:
     return NormalDist().inv_cdf(1 - rate / max(1, prototypes))
 
 
-def known_thresholds(strangers: KnownStrangers, prototypes: Floats, centred: float) -> Thresholds:
-    """`centred` is the share of what all faces have in common that the metric takes away."""
+def known_thresholds(strangers: KnownStrangers, prototypes: Floats, owners: Floats) -> Thresholds:
+    """What the enrolled people have in common, such as their age or the camera, strangers who pass
+    by have too. That raises the threshold, but never lowers it: a few may be unlike all the rest.
+    """
+    people = prototypes[np.unique(owners, return_index=True)[1][:_PEOPLE]].astype(np.float32)
+    pairs = np.triu_indices(len(people), 1)
+    shared = (people @ people.T)[pairs][(unit(people) @ unit(people).T)[pairs] < _ONE_PERSON]
+    mean = (shared.sum() + _USUAL_PAIRS * strangers.mean) / (len(shared) + _USUAL_PAIRS)
     # The mean of several snaps is shorter than one, and that much nearer to everyone in cosine.
-    length = float(np.linalg.norm(prototypes.astype(np.float32), axis=1).mean())
+    length = np.linalg.norm(people, axis=1).mean()
     spread = strangers.deviation * _deviations(STRANGER_FACES_NAMED, len(prototypes))
-    level = (1 - centred) ** 2 * strangers.mean / length + spread
+    level = float(max(mean, strangers.mean) / length + spread)
     return Thresholds(level, level, level)
 
 

@@ -12,7 +12,6 @@ from ..errors import EdgeFewshotError
 from ..images import Picture
 from ..labels import NONE_LABEL, clean_label, label_key, numbered
 from ..recognizer import Recognizer
-from ..scene.faces import FaceSight
 from ..scene.watcher import Watcher
 from ..times import When
 from .lesson import Lesson
@@ -233,7 +232,7 @@ class Teacher:
         return f"Undid the last change to '{done.label or NONE_LABEL}'."
 
     def _faces(self) -> bool:
-        return isinstance(self._recognizer.memory.knowledge().sight, FaceSight)
+        return self._recognizer.memory.knowledge().sight.faces
 
     def _free_name(self) -> str:
         listed = self._recognizer.memory.knowledge().gallery.listed

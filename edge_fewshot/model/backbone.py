@@ -11,7 +11,7 @@ from ..images import Floats, Picture, Pixels, decoded, resized, unit
 from .cpu import this_cpu
 from .embedder import DrawnStrangers
 from .metadata import KEY, Metadata, unpack
-from .session import Session, open_session
+from .session import RuntimeMissingError, Session, open_session
 from .views import VIEWS_VERSION, altered_views
 
 # Sound INT8 stays well above this; overflow or a damaged weight falls well below.
@@ -45,6 +45,8 @@ class Backbone:
     def __init__(self, path: Path, threads: int | None = None) -> None:
         try:
             self._session = open_session(path, threads)
+        except (MemoryError, RuntimeMissingError):
+            raise  # no fault of the file's
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(
                 f"{path} is damaged, or is not an ONNX model. Copy or export it again."

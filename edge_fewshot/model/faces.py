@@ -51,7 +51,7 @@ def sface_path() -> Path:
 class FaceEmbedder:
     identity = f"{SFACE.sha256[:16]}.1"
     # SFace's cosine between two people follows a normal curve closely, far into its tail.
-    strangers = KnownStrangers(mean=0.085, deviation=0.091, width=128, apart=0.2)
+    strangers = KnownStrangers(mean=0.085, deviation=0.086, width=128, apart=0.2)
 
     def __init__(self, progress: Progress) -> None:
         path = built("faces", FACES, SFACE, sface_path(), progress)

@@ -3,9 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from ..errors import EdgeFewshotError
 from .cpu import default_threads
 
 Session = Any
+
+
+class RuntimeMissingError(EdgeFewshotError):
+    """Not a `ModelError`, after which a cached model is built again."""
 
 
 def open_session(
@@ -16,8 +21,12 @@ def open_session(
     With `fold_to`, also save it with its constants folded. With `exact`, work out INT8 layers
     in float, which is slow but gives what a CPU that does not overflow would give.
     """
-    import onnxruntime as ort  # 17 MiB, which faces and the store's upkeep can do without
-
+    try:
+        import onnxruntime as ort  # 17 MiB, which faces and the store's upkeep can do without
+    except ImportError as error:
+        raise RuntimeMissingError(
+            f"ONNX Runtime does not load: {error}. Run 'pip install --force-reinstall onnxruntime'."
+        ) from error
     ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads or default_threads()

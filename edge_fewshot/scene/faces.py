@@ -28,6 +28,8 @@ _SURE = 0.8
 # How far the nose is from between the eyes, in eye distances. At 0.5 it is under one of them.
 _SIDE_ON = 0.75
 _BLURRED = 0.13
+# Points further than this from the template, in its pixels, are those of another face.
+_SAME_POINTS = 15
 
 # The detector finds faces of 10 to 300 pixels, so a photo is searched at a few sizes.
 _PHOTO_SIZES = (256, 800, 2048)
@@ -39,6 +41,7 @@ _CALM_S, _STILL_S = 0.19, 1.0
 
 
 class FaceSight:
+    faces = True
     photo_side = 1400
 
     def __init__(self, detector: FaceDetector, embedder: FaceEmbedder) -> None:
@@ -65,7 +68,7 @@ def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
         if longest <= 1.3 * size:
             break
     faces: list[Subject] = []
-    for face in sorted((_face(pixels, row) for row in rows), key=lambda face: face.faint):
+    for face in sorted((_face(pixels, row, detector) for row in rows), key=lambda face: face.faint):
         if all(
             face.box.within(kept.box).area < 0.5 * min(face.box.area, kept.box.area)
             for kept in faces
@@ -84,7 +87,7 @@ def _in_tight_crop(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
     )
     rows[:, :2] -= rim
     rows[:, 4:14] -= rim
-    return [_face(pixels, row) for row in rows]
+    return [_face(pixels, row, detector) for row in rows]
 
 
 def _detect(detector: FaceDetector, pixels: Pixels, longest: int) -> Floats:
@@ -95,8 +98,13 @@ def _detect(detector: FaceDetector, pixels: Pixels, longest: int) -> Floats:
     return rows
 
 
-def _face(pixels: Pixels, row: Floats) -> Subject:
-    points = row[4:14:2] + 1j * row[5:14:2]
+def _points(rows: Floats) -> Floats:
+    """(..., 5), as x + yj."""
+    return rows[..., 4:14:2] + 1j * rows[..., 5:14:2]
+
+
+def _face(pixels: Pixels, row: Floats, detector: FaceDetector) -> Subject:
+    points = _points(row)
     box = Box(*(round(value) for value in row[:4].tolist())).within(bounds(pixels))
     picture = _aligned(pixels, points)
     eyes = points[1] - points[0]
@@ -110,16 +118,34 @@ def _face(pixels: Pixels, row: Floats) -> Subject:
         "blurred": sharpness(picture.pixels[inner:-inner, inner:-inner]) < _BLURRED,
     }
     flaw = next((name for name, holds in flaws.items() if holds), None)
-    return Subject(
-        box, lambda _: picture, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE)
-    )
+
+    def cut(side: int) -> Picture:
+        rough = flaw or side < FACE_SIDE
+        return picture if rough else _realigned(pixels, points, picture, detector)
+
+    return Subject(box, cut, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE))
+
+
+def _onto_template(points: Floats) -> tuple[complex, complex]:
+    """The factor and the shift that take the five points there, by least squares."""
+    spread = points - points.mean()
+    factor = np.vdot(spread, _TEMPLATE - _TEMPLATE.mean()) / max(np.vdot(spread, spread).real, 1e-6)
+    return factor, _TEMPLATE.mean() - factor * points.mean()
+
+
+def _realigned(pixels: Pixels, points: Floats, rough: Picture, detector: FaceDetector) -> Picture:
+    """The detector's errors in a face's mirror image partly cancel those in the face itself."""
+    found = _points(detector.detect(cv2.flip(rough.pixels, 1)))
+    mirrored = (len(rough.pixels) - 1 - found.conj())[:, [1, 0, 2, 4, 3]]
+    errors = np.abs(mirrored - _TEMPLATE).mean(1)
+    if errors.min(initial=np.inf) > _SAME_POINTS:
+        return rough
+    factor, shift = _onto_template(points)
+    return _aligned(pixels, (points + (mirrored[errors.argmin()] - shift) / factor) / 2)
 
 
 def _aligned(pixels: Pixels, points: Floats) -> Picture:
-    """Turn, scale and shift the five points onto the template, by least squares."""
-    spread = points - points.mean()
-    factor = np.vdot(spread, _TEMPLATE - _TEMPLATE.mean()) / max(np.vdot(spread, spread).real, 1e-6)
-    shift = _TEMPLATE.mean() - factor * points.mean()
+    factor, shift = _onto_template(points)
     move = np.array(
         [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
     )
@@ -157,7 +183,7 @@ class FaceFinder:
         rows = _detect(self._detector, pixels, min(_WIDEST_FRAME, max(320, longest // 2)))
         if not len(rows) and longest > 2 * 320:
             rows = _detect(self._detector, pixels, _PHOTO_SIZES[0])  # a close-up
-        faces = [_face(pixels, row) for row in rows]
+        faces = [_face(pixels, row, self._detector) for row in rows]
         self._calm = len(faces) == len(self._faces) and all(
             any(face.box.overlap(before.box) > 0.7 for before in self._faces) for face in faces
         )

@@ -11,7 +11,7 @@ from .subject import Subject, difference, middle_of
 from .track import Track
 from .watcher import Watcher
 
-MOST_SNAPS = 8
+_MOST_KEPT = 8
 _ALIKE = 0.3
 # Blurred is below this sharpness, or this far below that of the sharpest snap.
 _BLURRED, _OF_SHARPEST = 0.16, 0.6
@@ -45,7 +45,7 @@ class SnapPicker:
         if len(self._kept) > 1:
             pair = min(combinations(self._kept, 2), key=_distance)
             alike = _distance(pair) < _ALIKE
-            if alike or len(self._kept) > MOST_SNAPS:
+            if alike or len(self._kept) > _MOST_KEPT:
                 # The earlier stays unless the later is clearly sharper. Else a slow turn would
                 # replace one snap again and again, and never add a second.
                 self._kept.remove(

@@ -119,6 +119,7 @@ class Finder(Protocol):
 class Sight(Protocol):
     """A way to find and embed subjects. Everything else is the same for things and for faces."""
 
+    faces: bool
     photo_side: int
     """How large a photo needs to be, on its shorter side."""
 

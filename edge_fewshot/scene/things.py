@@ -28,6 +28,7 @@ _USUAL_LIGHT_S, _TOO_DARK = 600.0, 60
 
 
 class ThingSight:
+    faces = False
     photo_side = SNAP_SIDE
 
     def __init__(self, embedder: Backbone) -> None:

@@ -4,7 +4,7 @@ import json
 import threading
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from anyio import sleep, to_thread
@@ -164,12 +164,16 @@ def _add_events(app: FastAPI, live: Live) -> None:
     async def events(last_event_id: Annotated[int | None, Header()] = None) -> StreamingResponse:
         """Server-sent events. With Last-Event-ID, a client also gets those that it missed."""
 
+        missed, labels = newest(), set[str]()
+
         async def following(sent: int) -> AsyncIterator[str]:
             quiet_s = float(_KEEP_ALIVE_S)
             while not live.stopped.is_set():
                 for number, event in recent.copy() if newest() > sent else ():
                     if number > sent:
                         sent = number
+                        if number <= missed and event.label not in labels:
+                            event = replace(event, label=None)
                         yield f"id: {number}\ndata: {json.dumps(event.to_json())}\n\n"
                 if quiet_s >= _KEEP_ALIVE_S:
                     quiet_s = 0
@@ -177,6 +181,9 @@ def _add_events(app: FastAPI, live: Live) -> None:
                 await sleep(_POLL_S)
                 quiet_s += _POLL_S
 
+        if last_event_id is not None:
+            # A replay must not tell the name of someone who has been forgotten since.
+            labels = {known.label for known in await to_thread.run_sync(live.recognizer.classes)}
         # An id from the future is from before a restart.
-        start = newest() if last_event_id is None else last_event_id * (last_event_id <= newest())
+        start = missed if last_event_id is None else last_event_id * (last_event_id <= missed)
         return StreamingResponse(following(start), media_type="text/event-stream")

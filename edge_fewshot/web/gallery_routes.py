@@ -4,10 +4,8 @@ A label travels in the query or the body, never in the path, where `../x` would 
 """
 
 import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 from anyio import CapacityLimiter, to_thread
@@ -83,12 +81,8 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
     @app.get("/api/backup", response_class=StreamingResponse)
     def backup() -> StreamingResponse:
         """A copy of the store."""
-        with tempfile.TemporaryDirectory(
-            dir=recognizer.store.path.parent, ignore_cleanup_errors=True
-        ) as folder:
-            recognizer.backup(Path(folder, "copy.db"))
-            # Open, it outlives its name, so that no copy is ever left beside the store.
-            copy = Path(folder, "copy.db").open("rb")  # noqa: SIM115
+        recognizer.memory.erase_expired()
+        copy = recognizer.store.open_copy()
         headers = {
             "Content-Disposition": 'attachment; filename="edge-fewshot-backup.db"',
             "Content-Length": str(os.fstat(copy.fileno()).st_size),

@@ -10,9 +10,10 @@ import numpy as np
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
-from ..camera import Frame
+from ..camera import Frame, NoFrame
 from ..errors import NotFoundError
 from ..gallery.database import new_id
+from ..gallery.gallery import Gallery
 from ..gallery.records import NONE_OF_MINE, StoredPicture
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
@@ -25,6 +26,8 @@ MOST_KEPT, KEPT_S = 100, 3600
 _UNSURE = 0.58
 # Visits are grouped when their likeness is this far on the way from `apart` to 1.
 _TOGETHER = 0.45
+# Above the first similarity a visit may show that class, and above the second it surely does.
+_RESEMBLES, _SURE = 0.3, 0.75
 _SNAPS_FROM_A_GROUP = 8
 
 
@@ -36,8 +39,8 @@ class _Item:
     picture: StoredPicture
     look: Look
     identity: str
-    named: str | None
-    """The id of the class whose name it got."""
+    suspects: set[str]
+    """The ids of the classes that it has resembled. It goes when one of them is forgotten."""
 
 
 class Chosen(BaseModel):
@@ -55,10 +58,11 @@ class Review:
         self._items: list[_Item] = []
         self._seen: dict[int, InView] = {}
         self._pruned_at = 0.0
-        live.on_frame.append(self._note)
+        self._sifted_by: Gallery | None = None
+        live.on_step.append(self._note)
         live.on_event.append(self._keep)
 
-    def _note(self, _: Frame) -> None:
+    def _note(self, _: Frame | NoFrame) -> None:
         self._seen |= {s.track: s for s in self._live.status.subjects if s.track and s.sighting}
         if time.monotonic() - self._pruned_at > 1:
             self.items()
@@ -68,11 +72,11 @@ class Review:
         if not (seen and seen.sighting and seen.look) or (seen.label and seen.similarity > _UNSURE):
             return
         sight, gallery = self._live.recognizer.memory.knowledge()
-        named = next((known.id for known in gallery.listed if known.label == seen.label), None)
+        named = {known.id for known in gallery.listed if known.label == seen.label}
         picture, identity = StoredPicture.of(seen.sighting.picture), sight.embedder.identity
         with self._lock:
             item = _Item(new_id(), event.at, time.monotonic(), picture, seen.look, identity, named)
-            self._items = [item, *self._items][:MOST_KEPT]
+            self._items = [*self._sifted([item], gallery), *self._items][:MOST_KEPT]
 
     def items(self) -> list[_Item]:
         """Newest first. Those of a forgotten class go with it."""
@@ -82,10 +86,10 @@ class Review:
             self._items = [
                 item
                 for item in self._items
-                if now - item.kept_at < KEPT_S
-                and item.identity == sight.embedder.identity
-                and not (item.named and gallery.index_of(item.named) is None)
+                if now - item.kept_at < KEPT_S and item.identity == sight.embedder.identity
             ]
+            if gallery is not self._sifted_by:
+                self._items, self._sifted_by = self._sifted(self._items, gallery), gallery
             return self._items
 
     def find(self, ids: list[str]) -> list[_Item]:
@@ -100,9 +104,7 @@ class Review:
     def groups(self) -> list[dict[str, Any]]:
         sight, gallery = self._live.recognizer.memory.knowledge()
         strangers, found = sight.embedder.strangers, []
-        # What has since been taught needs no review.
-        items = [item for item in self.items() if not self._settled(item)]
-        if not items:
+        if not (items := self.items()):
             return []
         vectors = np.array([item.look.vector for item in items])
         together = strangers.likeness(vectors, vectors) > strangers.apart + _TOGETHER * (
@@ -116,19 +118,31 @@ class Review:
                 gallery.scores(vectors[group], items[group[0]].look.cut_out).mean(0)
             )
             suggestion = (
-                verdict.nearest.label if verdict.nearest and verdict.similarity > 0.3 else None
+                verdict.nearest.label
+                if verdict.nearest and verdict.similarity > _RESEMBLES
+                else None
             )
             visits = [{"id": items[index].id, "at": iso(items[index].at)} for index in group]
             found.append({"visits": visits, "suggestion": suggestion})
         return found
 
-    def _settled(self, item: _Item) -> bool:
-        gallery = self._live.recognizer.memory.knowledge().gallery
-        scores = gallery.scores(item.look.vector, item.look.cut_out)
-        verdict, none = gallery.judge(scores), gallery.index_of(NONE_OF_MINE)
-        if none is not None and scores[none] >= max(1.5, scores.max()):
-            return True
-        return verdict.named and verdict.similarity > 0.75
+    @staticmethod
+    def _sifted(items: list[_Item], gallery: Gallery) -> list[_Item]:
+        """Without those that have since been taught, or that may show someone forgotten."""
+        kept, none = [], gallery.index_of(NONE_OF_MINE)
+        # All at once, because the picture waits for this.
+        vectors = np.array([item.look.vector for item in items])
+        by_kind = {kind: gallery.scores(vectors, kind) for kind in {i.look.cut_out for i in items}}
+        for index, item in enumerate(items):
+            scores = by_kind[item.look.cut_out][index]
+            verdict = gallery.judge(scores)
+            if verdict.nearest and verdict.similarity > _RESEMBLES:
+                item.suspects.add(verdict.nearest.id)
+            forgotten = any(gallery.index_of(class_id) is None for class_id in item.suspects)
+            refused = none is not None and scores[none] >= max(1.5, scores.max())
+            if not (forgotten or refused or (verdict.named and verdict.similarity > _SURE)):
+                kept.append(item)
+        return kept
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
