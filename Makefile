@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 EXPORT_VENV := .venv-export
 
-.PHONY: demo test test-export test-large lint bench
+.PHONY: demo test test-export test-large lint bench endurance
 
 demo: $(VENV)/runtime
 	$(VENV)/bin/edge-fewshot demo
@@ -24,6 +24,9 @@ lint: $(VENV)/dev
 
 bench: $(VENV)/runtime
 	$(VENV)/bin/python benchmarks/speed.py
+
+endurance: $(VENV)/runtime
+	for script in soak kills full_disk first_runs; do $(VENV)/bin/python benchmarks/$$script.py || exit; done
 
 $(VENV)/bin/python $(EXPORT_VENV)/bin/python:
 	$(PYTHON) -m venv $(firstword $(subst /, ,$@))

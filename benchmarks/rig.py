@@ -66,15 +66,20 @@ def demo_video(path, size, seconds, empty=False):
     return path
 
 
+def once(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
 def seconds(action, times):
     """The median of several goes, after one to warm up."""
     action()
-    taken = []
-    for _ in range(times):
-        start = time.perf_counter()
-        action()
-        taken.append(time.perf_counter() - start)
-    return statistics.median(taken)
+    return statistics.median(once(action) for _ in range(times))
+
+
+def ms(taken):
+    return f"{1000 * taken:.1f} ms" if taken < 0.1 else f"{1000 * taken:,.0f} ms"
 
 
 def cost(*command):
@@ -96,21 +101,29 @@ def cost(*command):
 
 
 def quietly(*command):
-    subprocess.run([*map(str, command)], check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run([*map(str, command)], capture_output=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
 
 
 @contextmanager
 def service(*arguments):
-    """`run --web` in a process of its own: its address, a signed-in client, and the process."""
+    """`run --web` in a process of its own: a function that sends it a request, and the process."""
     command = [*COMMAND, "run", "--headless", "--web", "0", *map(str, arguments)]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as process, requests.Session() as client:
+
+        def ask(method, path, **more):
+            answer = client.request(method, link[1] + path, **more)
+            answer.raise_for_status()
+            return answer
+
         try:
-            link = next(
-                filter(None, (re.search(r"(http://\S+)/\?token=(\S+)", s) for s in process.stderr))
-            )
+            said = ""
+            while not (link := re.search(r"(http://\S+)/\?token=(\S+)", said)):
+                said += process.stderr.readline() or sys.exit(said)
             client.headers["Authorization"], client.trust_env = f"Bearer {link[2]}", False
-            yield link[1], client, process
+            yield ask, process
         finally:
             process.terminate()
 
