@@ -11,8 +11,11 @@ import platformdirs
 APP = "edge-fewshot"
 
 
-def default_store() -> Path:
-    return platformdirs.user_data_path(APP, appauthor=False) / "store.db"
+def store_path(chosen: str | os.PathLike[str] | None) -> Path:
+    """By default, the user's own."""
+    if chosen is None:
+        return platformdirs.user_data_path(APP, appauthor=False) / "store.db"
+    return Path(chosen).expanduser()
 
 
 def cache_folder() -> Path:

@@ -1,4 +1,4 @@
-"""What a class may be called, and when two names are the same."""
+"""What a class may be called, when two names are the same, and how things are counted."""
 
 import re
 import unicodedata
@@ -36,6 +36,18 @@ def label_key(text: str) -> str:
     """Equal for labels that differ only in case, spacing or Unicode form."""
     folded = unicodedata.normalize("NFKC", clean_label(text)).casefold()
     return unicodedata.normalize("NFKC", folded)
+
+
+def check_not_reserved(key: str) -> None:
+    if key == NONE_LABEL:
+        raise InputError(
+            f"'{NONE_LABEL}' cannot be a class's name. Choose another; or, for pictures that are "
+            "to get no name, use 'edge-fewshot correct --none'."
+        )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def numbered(number: int, faces: bool) -> str:

@@ -180,7 +180,9 @@ def _decode(file: BinaryIO, size: int, shortest: int) -> Photo:
             f"has more than {MOST_MEGAPIXELS} megapixels. Save a smaller copy."
         ) from error
     except UnidentifiedImageError as error:
-        raise InputError("is not a photo. Use JPEG, PNG, WebP, HEIC, AVIF or TIFF.") from error
+        raise InputError(
+            "is not a photo. Use JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF."
+        ) from error
     except Exception as error:  # each decoder has its own ways to fail on damaged bytes
         raise InputError(f"is cut short or damaged ({error}). Copy or save it again.") from error
     array = np.asarray(image)

@@ -10,7 +10,8 @@ from typing import Self
 from .camera import Camera
 from .enrolment import Enroller, Enrolment, Sources
 from .errors import InputError
-from .files import default_store
+from .files import store_path
+from .gallery.backups import back_up
 from .gallery.gallery import USUAL_STRICTNESS, check_strictness
 from .gallery.records import NONE_OF_MINE, ClassInfo, Merged
 from .gallery.store import Store
@@ -63,7 +64,7 @@ class Recognizer:
         """Open a store, by default the user's own. It remembers the model it was created with."""
         check_strictness(strictness)
         wanted = None if model is None else canonical(model)
-        opened = Store(default_store() if store is None else Path(store).expanduser(), create)
+        opened = Store(store_path(store), create)
         memory = Memory(opened, wanted, threads, progress)
         opened.finish_erasing()
         memory.erase_expired()
@@ -85,13 +86,15 @@ class Recognizer:
         *,
         words: str | None = None,
         expires: When | None = None,
+        create: bool = True,
     ) -> Enrolment:
         """Create a class, or add to it, from photos, folders, videos or BGR arrays.
 
         Sources that cannot be used are listed in the result; if none can, that is an error.
+        Without `create`, so is a class that is not there when its snaps are saved.
         """
-        texts = {label: words} if words is not None else None
-        return _saved(self.enrol_all({label: sources}, words=texts, expires=expires)[0])
+        texts = {label: words} if words is not None else {}
+        return _saved(self._enroller.enrol_all({label: sources}, texts, expires, create)[0])
 
     def enrol_all(
         self,
@@ -162,9 +165,9 @@ class Recognizer:
             self.store.erase_class(NONE_OF_MINE if label is None else self.store.get(label).id)
 
     def backup(self, path: StrPath) -> None:
-        """Copy the store, even while it is in use."""
+        """Copy the store, even while it is in use. It replaces no file but an older backup."""
         self.memory.erase_expired()
-        self.store.copy_to(Path(path).expanduser())
+        back_up(self.store, Path(path).expanduser())
 
     def merge(self, path: StrPath) -> Merged:
         """Bring in another store's classes, snaps, renames and deletions."""

@@ -61,9 +61,14 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
         (["run", "--source", __file__], 1, "not a video"),
         (["run", "--source", "demo", "--region", "1,2"], 2, "100,0,400,480"),
         (["run", "--source", "demo", "--region", "900,0,99,99"], 1, "640 × 480"),
-        (["run", "--source", "demo", "--web", "lots"], 1, "8080"),
-        (["run", "--source", "demo", "--mqtt", "http://x"], 1, "mqtt://"),
-        (["run", "--source", "demo", "--webhook", "ftp://x"], 1, "https://"),
+        (["run", "--source", "demo", "--web", "lots"], 2, "8080"),
+        (["run", "--source", "demo", "--mqtt", "http://x"], 2, "mqtt://"),
+        (["run", "--source", "demo", "--webhook", "ftp://x"], 2, "https://"),
+        (["run", "--source", "demo", "--model", "resnet"], 2, "Choose"),
+        (["run", "--source", "demo", "--expires", "2001-01-01"], 2, "has passed"),
+        (["rename", MUG, "None of mine"], 1, "correct --none"),
+        (["enrol", "oat", "milk", "x.jpg"], 2, '"oat milk"'),
+        (["forget", "Al"], 1, "in shop.db"),
         (["merge", "gone.db"], 1, "no store"),
         (["evaluate", "--ways", "9"], 1, "lower --ways"),
     ],
@@ -75,9 +80,41 @@ def test_mistakes_say_what_to_do(shop, arguments, code, advice):
 
 
 def test_reading_commands_create_no_store(tmp_path):
-    assert cli("list", "--store", tmp_path / "typo.db").stdout == ""
+    listed = cli("list", "--store", tmp_path / "typo.db")
+    assert (listed.stdout, "no store" in listed.stderr) == ("", True)
     assert "no store" in cli("classify", "x.jpg", "--store", tmp_path / "typo.db", code=1).stderr
     assert not any(tmp_path.iterdir())
+
+
+def test_slips_in_enrolling_are_pointed_out(tmp_path, photos):
+    store, mugs = ("--store", tmp_path / "typo.db"), sorted((photos / MUG).iterdir())
+    assert "Give a name first" in cli("enrol", *mugs, *store, code=2).stderr
+    first, again = (cli("enrol", MUG, mugs[0], *store) for _ in range(2))
+    assert ("new store" in first.stderr, "new store" in again.stderr) == (True, False)
+    assert "already" in again.stdout
+    assert "new class" in cli("correct", "red mugg", mugs[1], *store).stderr
+    cli("enrol", "none of mine", mugs[2], *store, code=1)
+    cli("correct", "None of mine", mugs[2], *store)
+    assert labels_in(store[1]) == [MUG, "red mugg"]
+    cli("enrol", "twin", mugs[0], *store)
+    assert "clear lead" in cli("classify", mugs[0], *store).stderr
+
+
+def test_each_change_of_expiry_is_spelt_out(shop, photos):
+    store, at = ("--store", shop), "will be erased at 2099-05-06 17:00:00"
+    assert at in cli("enrol", MUG, "--expires", "2099-05-06 17:00", *store).stdout
+    assert at in cli("join", TEA, MUG, *store).stdout
+    assert at in cli("enrol", JUICE, photos / JUICE, "--expires", "2099-05-06 17:00", *store).stdout
+    for arguments in ([MUG], [JUICE, photos / JUICE]):
+        assert "does not expire" in cli("enrol", *arguments, "--expires", "never", *store).stdout
+    assert "expires" not in cli("list", "--json", *store).stdout
+
+
+def test_a_files_name_cannot_drive_the_terminal(shop, photos, tmp_path):
+    (tmp_path / "a\x1b]0;x\x07.jpg").symlink_to(photos / MUG / "5.jpg")
+    done = cli("classify", tmp_path, "gone\x1b]0;x\x07.jpg", "--store", shop, code=1)
+    refused = cli("merge", "gone\x1b]0;x\x07.db", "--store", shop, code=1)
+    assert all("\\x1b]0;x\\x07" in said for said in (done.stdout, done.stderr, refused.stderr))
 
 
 def test_the_demo_enrols_and_recognises():
@@ -148,7 +185,9 @@ def test_backup_and_merge_carry_changes(shop, tmp_path, photos):
     cli("forget", TEA, "--store", shop)
     cli("rename", MUG, "cup", "--store", shop)
     cli("merge", shop, "--store", other)
-    assert "Added 0 classes and 0 snaps" in cli("merge", copy, "--store", other).stdout
+    again = cli("merge", copy, "--store", other)
+    assert "Added 0 classes and 0 snaps" in again.stdout
+    assert "1 class that had been forgotten" in again.stderr
     assert labels_in(other) == ["cup", MILK]
     assert ": cup (" in cli("classify", photos / MUG / "5.jpg", "--store", other).stdout
 

@@ -82,7 +82,7 @@ def test_gallery_and_map(shop, photos):
         confirm(page, JUICE)
         for label, action, text in (
             (MUG, "Rename", "cup"),
-            (TEA, "Merge", MILK),
+            (TEA, "Join", MILK),
             (JUICE, "Expiry", "8h"),
         ):
             page.get_by_role("article", name=label).get_by_role("button", name=action).click()

@@ -2,19 +2,29 @@
 
 import os
 import subprocess
+import threading
 import time
+from functools import partial
 
 import pexpect
 import pytest
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import create_pipe_input
 
 from edge_fewshot import Camera, Recognizer
 from edge_fewshot.controls.button import Panel
+from edge_fewshot.controls.terminal import Terminal
+from edge_fewshot.errors import NotFoundError
+from edge_fewshot.gallery.records import NONE_OF_MINE
 from edge_fewshot.live.drawing import _tag
 from edge_fewshot.live.loop import Live
+from edge_fewshot.live.undo import Undoable
 from support import (
     COMMAND,
     JUICE,
+    MILK,
     MUG,
+    TEA,
     Running,
     cli,
     labels_in,
@@ -23,6 +33,7 @@ from support import (
     program,
     showing,
     started,
+    wait_for,
     write_video,
 )
 
@@ -54,6 +65,8 @@ def test_in_a_terminal(tmp_path, clips):
         COMMAND[0], COMMAND[1:] + arguments, 40, env=environment, encoding="utf-8"
     )
     terminal.expect("arrived +unknown")
+    terminal.send(" dropped\x1b")
+    terminal.expect("Cancelled")
     terminal.send(f" {NAME}x\x7f\r")
     terminal.expect(f"identified +{NAME}")
     terminal.send("q")
@@ -187,6 +200,71 @@ def test_undo_never_reaches_past_another_change(recognizer, clips):
     _, said = play(recognizer, clips["juice"], {3: "e", 4: "", 11: rename, 12: "u"})
     assert "nothing to undo" in said
     assert recognizer.classes()[-1].label == JUICE
+
+
+@pytest.mark.parametrize("between", ["a rename", "ten minutes"])
+def test_a_new_enrolment_does_not_make_an_old_one_undoable(
+    recognizer, photos, monkeypatch, between
+):
+    undoable, now = Undoable(recognizer.store), time.monotonic
+    undoable.make(lambda: recognizer.enrol("old", photos / JUICE / "0.jpg"))
+    if between == "a rename":
+        recognizer.rename(MUG, "cup")
+    else:
+        monkeypatch.setattr(time, "monotonic", lambda: now() + 601)
+    for number in (1, 2):
+        undoable.make(partial(recognizer.enrol, "new", photos / JUICE / f"{number}.jpg"))
+    assert [bool(undoable.undo()) for _ in range(3)] == [True, True, False]
+    assert recognizer.classes()[-1].label == "old"
+
+
+def test_snaps_follow_a_class_that_is_renamed_meanwhile(recognizer, clips):
+    play(recognizer, clips["mug"], {3: "1", 3.3: lambda: recognizer.rename(MUG, "cup")})
+    assert [(known.label, known.snaps > 4) for known in recognizer.classes()] == [
+        ("cup", True),
+        (MILK, False),
+        (TEA, False),
+    ]
+
+
+def test_snaps_bring_no_forgotten_class_back(recognizer, clips, photos):
+    _, said = play(recognizer, clips["mug"], {3: "1", 3.3: lambda: recognizer.forget(MUG)})
+    assert "erased meanwhile" in said
+    with pytest.raises(NotFoundError):
+        recognizer.enrol(MUG, photos / MUG / "0.jpg", create=False)
+    assert [known.label for known in recognizer.classes()] == [MILK, TEA]
+
+
+def test_w_does_not_reach_a_subject_that_left_and_was_forgotten(recognizer, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 2), *showing(MUG, 0, empty_s=4)])
+    forget = lambda: (recognizer.forget(MUG), recognizer.memory.refresh())  # noqa: E731
+    assert "no answer to correct" in play(recognizer, clip, {5: forget, 6: "w"})[1]
+
+
+def test_none_of_mine_as_a_name_makes_no_class(recognizer, clips):
+    play(recognizer, clips["juice"], {3: "e", 4: "None of mine"})
+    assert len(recognizer.classes()) == 3
+    assert recognizer.store.snap_ids(NONE_OF_MINE)
+
+
+def test_the_terminal_keeps_no_text_from_an_abandoned_question(recognizer):
+    live = Live(recognizer, None)
+    with create_pipe_input() as keys, create_app_session(keys):
+        terminal = Terminal(live)
+
+        def person():
+            try:
+                keys.send_text(" first")
+                wait_for(lambda: terminal._entry.text == "first")
+                live.teacher.cancel()
+                keys.send_text(" second")
+                wait_for(lambda: terminal._entry.text.endswith("second"))
+            finally:
+                live.stop()
+
+        threading.Thread(target=person).start()
+        terminal.run()
+    assert terminal._entry.text == "second"
 
 
 def test_an_abandoned_question_is_dropped(recognizer, clips, monkeypatch):

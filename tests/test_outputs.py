@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -20,6 +21,7 @@ from edge_fewshot.scene.events import Event
 from support import (
     JUICE,
     MUG,
+    TEA,
     Running,
     certificate,
     cli,
@@ -153,7 +155,7 @@ def test_doctor_tries_the_login(shop, tmp_path):
 
 
 def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
-    port, got, answers = free_port(), [], iter([500, 200, 400, 503])
+    port, got, answers = free_port(), [], iter([500, 200, 400, 503, 302])
 
     class Receiver(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -161,14 +163,15 @@ def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
                 json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
                 next(answers, 204),
             )
-            got.extend([event["track"]] * (status < 300))
+            got.extend([event["track"]] * (status <= 302))
             self.send_response(status)
+            self.send_header("Location", "/café")
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
-    with closing(Webhook(f"http://127.0.0.1:{port}/hook/SECRET")) as webhook:
+    with closing(Webhook(f"http://127.0.0.1:{port}/hook/SECRET", lambda event: event)) as webhook:
         for track in range(20):
             webhook.outbox.put(Event("arrived", 0, track=track))
         wait_for(lambda: "does not answer" in caplog.text)
@@ -178,6 +181,53 @@ def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
             server.shutdown()
     assert got == [0, *range(2, 20)]  # the second was refused for good
     assert "SECRET" not in caplog.text
+    assert "dropped" not in caplog.text
+
+
+def test_an_event_that_breaks_its_receiver_holds_up_no_other():
+    got = []
+    with closing(outbox.Outbox("it", lambda event: got.append(1 / event.track))) as box:
+        for track in (0, 1):
+            box.put(Event("arrived", 0, track=track))
+    assert got == [1]
+
+
+def test_late_events_have_the_names_of_now(shop, tmp_path):
+    port, got = free_port(), []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            got.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    frames = [*showing(MUG, 2), *showing(TEA, 2), *showing(JUICE, 40)]
+    source = ["--source", write_video(tmp_path / "clip.mp4", frames), "--realtime"]
+    with Running(*source, "--webhook", f"http://127.0.0.1:{port}", "--store", shop) as run:
+        run.expect(event="left", label=TEA)
+        cli("forget", MUG, "--store", shop)
+        cli("rename", TEA, "chai", "--store", shop)
+        time.sleep(1)  # for the running camera to notice
+        with HTTPServer(("127.0.0.1", port), Receiver) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            wait_for(lambda: len(got) >= 4)
+            server.shutdown()
+    assert [event["label"] for event in got[:4]] == [None, None, "chai", "chai"]
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"), [('webhook = "host/x"', "https://"), ('mqtt = "me:p#ss@host"', "%23")]
+)
+def test_settings_that_would_stop_the_service_are_found_first(tmp_path, line, advice):
+    (config := tmp_path / "config.toml").write_text(line)
+    assert advice in cli("service", "--config", config, code=2).stderr
+    doctor = cli("doctor", "--source", "demo", "--config", config, code=1)
+    assert advice in next(s for s in doctor.stdout.splitlines() if s.startswith("MEND  settings"))
+
+
+def test_doctor_tries_the_pins():
+    pins = {"GPIOZERO_PIN_FACTORY": "mock", "EDGE_FEWSHOT_BUTTON": "17", "EDGE_FEWSHOT_LED": "17"}
+    assert "MEND  pins" in cli("doctor", "--source", "demo", env=os.environ | pins, code=1).stdout
 
 
 def test_a_hanging_receiver_blocks_nothing_and_the_oldest_are_dropped():

@@ -77,6 +77,26 @@ def test_a_backup_overwrites_no_other_file(recognizer, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "keep me"
 
 
+def test_a_backup_replaces_only_an_older_one(recognizer, photos, tmp_path):
+    copy = tmp_path / "copy.db"
+    recognizer.enrol("twin", photos / MUG / "0.jpg")
+    for change in (
+        lambda: recognizer.join("twin", MUG),
+        lambda: recognizer.store.erase_snaps(recognizer.store.snap_ids()[:1]),
+        lambda: recognizer.forget(MUG),
+    ):
+        recognizer.backup(copy)
+        change()
+    recognizer.backup(copy)
+    with Recognizer.open(copy) as other:
+        assert other.classes() == recognizer.classes()
+        other.enrol(TEA, photos / TEA / "5.jpg")
+    before = copy.read_bytes()
+    with pytest.raises(StoreError, match="never had"):
+        recognizer.backup(copy)
+    assert copy.read_bytes() == before
+
+
 def test_a_full_disk_loses_nothing(shop, photos):
     with closing(sqlite3.connect(shop)) as db:
         db.executescript("DELETE FROM fit; VACUUM")  # so that no free pages are left to use

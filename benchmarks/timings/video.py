@@ -68,8 +68,9 @@ def viewers(bench):
     with service("--source", "demo", *bench.options()) as (ask, process), ExitStack() as stack:
         alone = _frames_a_second(ask)
         streams = [stack.enter_context(ask("GET", "/api/picture", stream=True)) for _ in range(5)]
-        for stream in streams[1:]:
-            threading.Thread(target=_drain, args=(stream,), daemon=True).start()
+        readers = [threading.Thread(target=_drain, args=(stream,)) for stream in streams[1:]]
+        for reader in readers:
+            reader.start()
         watched, memory = _frames_a_second(ask), psutil.Process(process.pid).memory_info
         before = memory().rss
         time.sleep(14)
@@ -78,6 +79,8 @@ def viewers(bench):
             f"with none; memory changed by {(memory().rss - before) / 2**20:+.1f} MiB in 14 s."
         )
         process.terminate()
+        for reader in readers:
+            reader.join()
 
 
 def _frames_a_second(ask):

@@ -11,7 +11,7 @@ import click
 
 from ..errors import EdgeFewshotError
 from . import classes, devices, evaluate, models, photos, run
-from .printing import set_up_output
+from .printing import harmless, set_up_output
 
 
 class _Commands(click.Group):
@@ -25,7 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except EdgeFewshotError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(harmless(str(error))) from error
         except MemoryError as error:
             raise click.ClickException(
                 "Out of memory. Close other programs and try again."
@@ -33,7 +33,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
+            place = f"{harmless(str(error.filename))}: " if error.filename else ""
             raise click.ClickException(
                 f"{place}{error.strerror or error}. Check the path, its rights and the free space."
             ) from error

@@ -15,15 +15,17 @@ from ..camera import Frame
 from ..camera.demo import demo_frame
 from ..camera.picam import has_picam
 from ..camera.webcam import webcam_numbers
+from ..controls.button import claimed_pins
 from ..errors import EdgeFewshotError
-from ..files import default_store
+from ..files import store_path
+from ..labels import counted
 from ..model.backbone import Backbone
 from ..model.cpu import default_threads, this_cpu
 from ..outputs.broker import Broker
 from ..recognizer import Recognizer
 from .options import open_recognizer
-from .printing import counted
-from .session import Given, open_camera
+from .session import open_camera
+from .vetting import Given, check_settings
 
 _LEAST_FREE_MB = 200
 _TOO_DARK = 12
@@ -33,10 +35,12 @@ def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
     """Each part's name, whether it is sound, and what was found. Nothing is created."""
     steps: dict[str, Callable[[Given], str]] = {
         "device": _device,
+        "settings": _settings,
         "store": _store,
         "model": _model,
         "camera": _camera,
         "broker": _broker,
+        "pins": _pins,
     }
     for name, check in steps.items():
         try:
@@ -45,8 +49,9 @@ def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
             yield name, False, str(error)
 
 
-def _path(given: Given) -> Path:
-    return Path(given["store"] or default_store()).expanduser()
+def _settings(given: Given) -> str:
+    check_settings(given)
+    return f"{given['config']} has no mistakes." if given["config"] else "No file of them is used."
 
 
 def _device(given: Given) -> str:
@@ -60,7 +65,7 @@ def _device(given: Given) -> str:
 
 
 def _store(given: Given) -> str:
-    path = _path(given)
+    path = store_path(given["store"])
     free_mb = shutil.disk_usage(next(p for p in path.absolute().parents if p.exists())).free / 1e6
     if free_mb < _LEAST_FREE_MB:
         raise EdgeFewshotError(f"Only {free_mb:.0f} MB are free for {path}. Make room.")
@@ -131,3 +136,10 @@ def _broker(given: Given) -> str:
     broker = Broker.parse(given["mqtt"], given["mqtt_ca"])
     broker.check()
     return f"{broker} accepts the login."
+
+
+def _pins(given: Given) -> str:
+    if given["button"] is None and given["led"] is None:
+        return "None is set."
+    with claimed_pins(given["button"], given["led"]):
+        return "They are free."

@@ -2,17 +2,17 @@
 
 import csv
 import sys
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import click
 
-from ..files import default_store
-from ..labels import NONE_LABEL
+from ..files import store_path
+from ..labels import NONE_LABEL, counted
 from ..times import When, parse_when, timestamp
 from . import options
-from .printing import counted, note, say, say_json, table
+from .printing import local, note, say, say_expiry, say_json, table
 
 
 @click.command("list")
@@ -22,12 +22,14 @@ def list_classes(as_json: bool, **shared: Any) -> None:
     """Show the enrolled classes."""
     from ..gallery.records import NONE_OF_MINE
 
-    path, classes = (shared["store"] or default_store()).expanduser(), []
-    if path.exists():
-        with options.open_recognizer(shared) as recognizer:
-            classes = recognizer.classes()
-            if others := len(recognizer.store.snap_ids(NONE_OF_MINE)):
-                note(f"It also keeps {counted(others, 'picture')} of '{NONE_LABEL}'.")
+    path = store_path(shared["store"])
+    if not path.exists():
+        note(f"There is no store at {path}. Check the path, or enrol something first.")
+        return
+    with options.open_recognizer(shared) as recognizer:
+        classes = recognizer.classes()
+        if others := len(recognizer.store.snap_ids(NONE_OF_MINE)):
+            note(f"It also keeps {counted(others, 'picture')} of '{NONE_LABEL}'.")
     if not classes:
         note(f"Nothing is enrolled in {path} yet.")
     elif as_json:
@@ -39,7 +41,7 @@ def list_classes(as_json: bool, **shared: Any) -> None:
                 [
                     counted(known.snaps, "snap"),
                     known.label,
-                    f"until {_local(known.expires)}" if known.expires else "",
+                    f"until {local(known.expires)}" if known.expires else "",
                     f'"{known.words}"' if known.words else "",
                 ]
                 for known in classes
@@ -65,8 +67,12 @@ def rename(old: str, new: str, **shared: Any) -> None:
 def join(label: str, into: str, **shared: Any) -> None:
     """Make two classes one, under the second name."""
     with options.open_recognizer(shared) as recognizer:
+        absorbed = recognizer.store.get(label)
         recognizer.join(label, into)
-    say(f"'{label}' is now part of '{into}', and has its expiry, if any.")
+        kept = recognizer.store.get(into)
+    say(f"'{label}' is now part of '{into}'.")
+    if absorbed.expires or kept.expires:
+        say_expiry(kept.label, kept.expires)
 
 
 @click.command()
@@ -119,6 +125,7 @@ def history(
             sheet.writeheader()
             sheet.writerows({**visit.to_json(), "label": _as_text(visit.label)} for visit in found)
             return
+        visit = None
         for visit in found:
             if as_json:
                 say_json(visit.to_json())
@@ -126,11 +133,9 @@ def history(
                 lasted = (
                     f"{(visit.left - visit.arrived).total_seconds():6.0f} s" if visit.left else ""
                 )
-                say(f"{_local(visit.arrived)}  {lasted:8}  {visit.label or '(unknown)'}")
-
-
-def _local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+                say(f"{local(visit.arrived)}  {lasted:8}  {visit.label or '(unknown)'}")
+        if visit is None:
+            note("The history is erased." if clear else "There are no such visits.")
 
 
 def _as_text(label: str | None) -> str:

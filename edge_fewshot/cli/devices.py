@@ -8,20 +8,25 @@ from typing import Any
 
 import click
 
-from ..files import cache_folder, default_store, replacing
+from ..files import cache_folder, replacing, store_path
+from ..labels import counted
 from . import options, run
-from .printing import counted, note, say
+from .printing import note, say
 from .settings import PREFIX, default_config
+from .vetting import settings_of, vet
 
 
 @click.command()
 @click.argument("file", type=options.FILE)
 @options.store
 def backup(file: Path, **shared: Any) -> None:
-    """Copy the store to FILE, even while it is in use."""
+    """Copy the store to FILE, even while it is in use.
+
+    FILE is new, or an older backup of the same store.
+    """
     with options.open_recognizer(shared) as recognizer:
         recognizer.backup(file)
-    say(f"Wrote {file}.")
+    say(f"Copied {recognizer.store.path} to {file}.")
 
 
 @click.command()
@@ -36,6 +41,11 @@ def merge(file: Path, **shared: Any) -> None:
         f"Added {counted(done.classes, 'class')} and {counted(done.snaps, 'snap')}; "
         f"updated {done.updated}, erased {done.erased}."
     )
+    if done.forgotten:
+        note(
+            f"It left out {counted(done.forgotten, 'class')} that had been forgotten here. To go "
+            f"back to a backup, move it into the place of {recognizer.store.path}."
+        )
 
 
 @click.command()
@@ -45,12 +55,12 @@ def merge(file: Path, **shared: Any) -> None:
 @options.model
 @options.threads
 def doctor(**given: Any) -> None:
-    """Check the store, model, camera and broker, and say what to mend."""
+    """Check the settings, store, model, camera, broker and pins, and say what to mend."""
     from .checks import checks
 
     failed = False
-    for name, passed, finding in checks(given):
-        say(f"{'ok  ' if passed else 'MEND'}  {name:7} {finding}")
+    for name, passed, finding in checks(settings_of(run.run, given["config"]) | given):
+        say(f"{'ok  ' if passed else 'MEND'}  {name:8} {finding}")
         failed |= not passed
     if failed:
         raise SystemExit(1)
@@ -66,6 +76,7 @@ def service(output: Path | None, store: Path | None, config: Path | None) -> Non
     """
     from ..outputs.systemd import unit
 
+    vet(settings_of(run.run, config))
     command = [sys.executable, "-m", "edge_fewshot", "run", "--headless"]
     if config:
         command += ["--config", str(config.absolute())]
@@ -76,10 +87,12 @@ def service(output: Path | None, store: Path | None, config: Path | None) -> Non
     if chosen != click.core.ParameterSource.DEFAULT_MAP and (
         store or "XDG_DATA_HOME" in os.environ
     ):
-        command += ["--store", str((store or default_store()).expanduser().absolute())]
+        command += ["--store", str(store_path(store).absolute())]
     environment = {f"{PREFIX}CACHE": str(cache_folder().absolute())}
     if models := os.environ.get(f"{PREFIX}MODELS"):
         environment[f"{PREFIX}MODELS"] = str(Path(models).expanduser().absolute())
+    if not config and (folder := os.environ.get("XDG_CONFIG_HOME")):
+        environment["XDG_CONFIG_HOME"] = folder
     text = unit(command, getpass.getuser(), environment)
     if not output:
         say(text.rstrip())

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import needs_extra
+from ..labels import counted
 from . import options
-from .printing import counted, note, progress, say, say_json, table
+from .printing import note, progress, say, say_json, table
 
 if TYPE_CHECKING:
     from ..evaluation.data import Dataset

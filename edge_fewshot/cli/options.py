@@ -9,7 +9,7 @@ import click
 
 from ..errors import InputError
 from ..times import parse_span, parse_when
-from .printing import progress
+from .printing import note, progress
 from .settings import F, config, setting
 
 if TYPE_CHECKING:
@@ -92,3 +92,9 @@ def open_recognizer(given: dict[str, Any], create: bool = False) -> "Recognizer"
 
     chosen = {name: given[name] for name in ("model", "strictness", "threads") if name in given}
     return Recognizer.open(given["store"], create=create, progress=progress, **chosen)
+
+
+def note_if_new(recognizer: "Recognizer") -> None:
+    """A slip in --store would otherwise pass unnoticed."""
+    if not recognizer.store.setting("model"):
+        note(f"Starting a new store at {recognizer.store.path}, for {recognizer.memory.model}.")

@@ -1,20 +1,26 @@
 """Commands that take photos: enrol, classify and correct."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from ..errors import InputError
-from ..labels import NONE_LABEL, clean_label
+from ..labels import NONE_LABEL, clean_label, counted
 from ..progress import tracked
-from ..times import When
+from ..times import When, parse_when
 from . import options
-from .printing import counted, note, progress, say, say_json
+from .printing import note, progress, say, say_expiry, say_json
 
 if TYPE_CHECKING:
     from ..enrolment import Enrolment
+
+_NEVER: Literal["never"] = "never"
+_EXPIRY = options.Parsed(
+    "when", lambda text: _NEVER if text.lower() == _NEVER else parse_when(text)
+)
 
 
 @click.command()
@@ -30,7 +36,7 @@ if TYPE_CHECKING:
     "--text", help="Describe it in words (model siglip). With --folders, {} stands for each name."
 )
 @click.option(
-    "--expires", type=options.WHEN, help="Erase it after a span (8h) or on a date (2030-12-31)."
+    "--expires", type=_EXPIRY, help="Erase it after a span (8h), on a date (2030-12-31), or never."
 )
 @options.store
 @options.model
@@ -40,7 +46,7 @@ def enrol(
     paths: Sequence[str],
     folders: Path | None,
     text: str | None,
-    expires: When | None,
+    expires: When | Literal["never"] | None,
     **shared: Any,
 ) -> None:
     """Teach it a class from photos, folders of photos, or a video.
@@ -53,34 +59,64 @@ def enrol(
         raise click.UsageError("Give a LABEL and at least one PATH, or else --folders ROOT.")
     from ..photos import class_folders
 
+    until = None if isinstance(expires, str) else expires
     if label is not None:
-        clean_label(label)
+        _check_label(label, paths)
     if label and not paths and text is None:
         with options.open_recognizer(shared) as recognizer:
-            recognizer.expire(label, expires)
-        say(f"'{label}' now expires.")
+            recognizer.expire(label, until)
+            say_expiry(label, recognizer.store.get(label).expires)
         return
     classes: dict[str, Sequence[str | Path]] = (
         {**class_folders(folders)} if folders else {label or "": paths}
     )
     words = None if text is None else {name: text.replace("{}", name) for name in classes}
     with options.open_recognizer(shared, create=True) as recognizer:
-        _report(recognizer.enrol_all(classes, words=words, expires=expires), bool(text))
-
-
-def _report(results: Sequence["Enrolment"], worded: bool = False) -> None:
-    for done in results:
-        for problem in done.skipped:
-            note(f"Skipped: {problem}")
-        if done.saved:
-            added = ("words and " if worded else "") + counted(len(done.snap_ids), "new snap")
-            say(f"Enrolled '{done.label or NONE_LABEL}' with {added}.")
-        else:
-            note(f"Nothing was enrolled for '{done.label}'.")
-        for warning in done.warnings:
-            note(f"Warning: {warning}")
+        options.note_if_new(recognizer)
+        try:
+            results = recognizer.enrol_all(classes, words=words, expires=until)
+        except KeyboardInterrupt:
+            note("Each class is saved whole or not at all. The same command again adds the rest.")
+            raise
+        for done in results:
+            _report(done, bool(text))
+            if done.saved and done.label and expires:
+                if not until:
+                    recognizer.expire(done.label, None)
+                known = recognizer.store.find(done.label)
+                if known:  # a short span can be over by now
+                    say_expiry(known.label, known.expires)
     if any(done.skipped for done in results):
         raise SystemExit(1)
+
+
+def _check_label(label: str, paths: Sequence[str]) -> None:
+    """A name that is left out, or lacks its quotes, would make a class of junk."""
+    from ..photos import is_photo, is_video
+
+    if (is_photo(Path(label)) or is_video(label)) and os.path.isfile(label):  # noqa: PTH113
+        raise click.UsageError(f'{label} is a file. Give a name first: "red mug" PATH...')
+    clean_label(label)
+    if len(paths) > 1 and paths[0].isalnum() and not os.path.lexists(paths[0]):
+        raise click.UsageError(
+            f"There is no file or folder '{paths[0]}'. Put a name of several words in quotes: "
+            f'"{label} {paths[0]}"'
+        )
+
+
+def _report(done: "Enrolment", worded: bool = False) -> None:
+    for problem in done.skipped:
+        note(f"Skipped: {problem}")
+    label = done.label or NONE_LABEL
+    if not done.saved:
+        note(f"Nothing was enrolled for '{label}'.")
+    elif done.snap_ids or worded:
+        added = ("words and " if worded else "") + counted(len(done.snap_ids), "new snap")
+        say(f"Enrolled '{label}' with {added}.")
+    else:
+        say(f"'{label}' has those pictures already.")
+    for warning in done.warnings:
+        note(f"Warning: {warning}")
 
 
 @click.command()
@@ -94,7 +130,7 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
     """Name what is in photos, or in folders of photos."""
     from ..photos import expand
 
-    failed = False
+    failed = doubted = False
     with options.open_recognizer(shared) as recognizer:
         if not (photos := expand(paths)):
             raise InputError(f"There are no photos in {paths[0]}. Check the path.")
@@ -112,6 +148,7 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
             if as_json:
                 say_json({"path": str(photo), "matches": [match.to_json() for match in matches]})
                 continue
+            doubted |= any(not match.label and match.similarity > 0.5 for match in matches)
             answers = (
                 f"{m.label} ({m.similarity:.2f})"
                 if m.label
@@ -120,6 +157,11 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
                 for m in matches
             )
             say(f"{photo}: {', '.join(answers) or 'no face'}")
+    if doubted:
+        note(
+            f"A name needs more than 0.5, a clear lead over the other classes and '{NONE_LABEL}', "
+            "and for a person a sharp face from the front."
+        )
     if failed:
         raise SystemExit(1)
 
@@ -139,4 +181,9 @@ def correct(arguments: Sequence[str], none: bool, **shared: Any) -> None:
     if not paths:
         raise click.UsageError("Give the right LABEL and a PATH, or --none and a PATH.")
     with options.open_recognizer(shared) as recognizer:
-        _report([recognizer.correct(paths, label)])
+        new = label and not recognizer.store.find(label)
+        _report(done := recognizer.correct(paths, label))
+    if new and done.label:
+        note(f"'{done.label}' is a new class. If that is a slip, 'edge-fewshot join' mends it.")
+    if done.skipped:
+        raise SystemExit(1)

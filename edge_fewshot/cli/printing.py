@@ -3,10 +3,14 @@
 import io
 import json
 import logging
+import re
 import sys
+from datetime import datetime
 from typing import Any
 
 import click
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def set_up_output() -> None:
@@ -27,7 +31,7 @@ class _Notes(logging.Handler):
 
 def say(text: str) -> None:
     progress.clear()
-    click.echo(text)
+    click.echo(harmless(text))
 
 
 def say_json(value: object) -> None:
@@ -36,11 +40,20 @@ def say_json(value: object) -> None:
 
 def note(text: str) -> None:
     progress.clear()
-    click.echo(text, err=True)
+    click.echo(harmless(text), err=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+def local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def harmless(text: str) -> str:
+    """A file's name can hold control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say_expiry(label: str, expires: datetime | None) -> None:
+    say(f"'{label}' " + (f"will be erased at {local(expires)}." if expires else "does not expire."))
 
 
 def table(rows: list[list[str]]) -> None:

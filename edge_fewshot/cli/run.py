@@ -9,6 +9,7 @@ import click
 from . import options
 from .printing import note
 from .settings import setting
+from .vetting import vet
 
 camera = options.together(
     setting(
@@ -75,8 +76,7 @@ def run(**given: Any) -> None:
     Space  enrol what is in view      w  that answer is wrong     b  relearn the empty scene
     1-9    add snaps to that class    u  undo                     q  quit
     """
-    if given["no_camera"] and not given["web"]:
-        raise click.UsageError("--no-camera leaves nothing to do without --web.")
+    vet(given)
     from .session import run_session
 
     run_session(given)

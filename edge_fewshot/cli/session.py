@@ -21,11 +21,9 @@ from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
 from ..outputs.systemd import Notifier
 from ..scene.events import Event
-from ..times import check_future
-from .options import open_recognizer
+from .options import note_if_new, open_recognizer
 from .printing import note, progress, say, say_json
-
-Given = dict[str, Any]
+from .vetting import Given
 
 
 class _Display(Protocol):
@@ -49,10 +47,11 @@ def run_session(given: Given, tour: bool = False) -> None:
     windowed = not (given["headless"] or given.get("no_camera")) and _can_open_window()
     watched = windowed or bool(given["web"])
     realtime = True if watched or given.get("realtime") else False if tour else None
-    check_future(given.get("expires"))
     with ExitStack() as stack:
         camera = None if given.get("no_camera") else open_camera(given, realtime, wait=True)
         recognizer = stack.enter_context(open_recognizer(given, create=True))
+        if not tour:
+            note_if_new(recognizer)
         region = Box(*given["region"]) if given.get("region") else None
         live = Live(
             recognizer, camera and stack.enter_context(camera), region, given.get("expires")
@@ -95,7 +94,7 @@ def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
     if given.get("webhook"):
         from ..outputs.webhook import Webhook
 
-        live.on_event.append(closed(Webhook(given["webhook"])).outbox.put)
+        live.on_event.append(closed(Webhook(given["webhook"], live.as_of_now)).outbox.put)
     if given.get("mqtt"):
         from ..outputs.mqtt import Mqtt
 

@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -109,6 +110,7 @@ def _advice(key: str) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"There are: {', '.join(sorted(_KNOWN))}."
 
 
+@cache
 def _check_environment() -> None:
     known = [*(key.upper().replace("-", "_") for key in _KNOWN), *_OTHER_VARIABLES]
     for name in (name.removeprefix(PREFIX) for name in os.environ if name.startswith(PREFIX)):

@@ -15,7 +15,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.widgets import TextArea
 
 from ..live.loop import Live
-from ..live.status import KEYS
+from ..live.status import KEYS, Prompt
 
 
 class Terminal:
@@ -38,6 +38,9 @@ class Terminal:
             erase_when_done=True,
             before_render=self._exit_if_stopped,
         )
+        self._asked: Prompt | None = None
+        self._app.before_render += self._follow_prompt
+        self._app.key_processor.before_key_press += self._follow_prompt
 
     def run(self) -> None:
         """Until the loop stops. Needs the main thread."""
@@ -56,6 +59,11 @@ class Terminal:
         if self._live.stopped.is_set() and app.future and not app.future.done():
             app.exit()
 
+    def _follow_prompt(self, _: object) -> None:
+        """What was typed for one question never answers another, however that one ended."""
+        if (prompt := self._live.teacher.prompt) is not self._asked:
+            self._asked, self._entry.text = prompt, ""
+
     def _keys(self, asking: Condition) -> KeyBindings:
         keys, live = KeyBindings(), self._live
 
@@ -63,17 +71,8 @@ class Terminal:
         def press(event: KeyPressEvent) -> None:
             live.press(event.data)
 
-        @keys.add("enter", filter=asking)
-        def answer(_: KeyPressEvent) -> None:
-            live.teacher.answer(self._entry.text)
-            if not live.teacher.prompt:
-                self._entry.text = ""
-
-        @keys.add("escape", eager=True)
-        def cancel(_: KeyPressEvent) -> None:
-            live.teacher.cancel()
-            self._entry.text = ""
-
+        keys.add("enter", filter=asking)(lambda _: live.teacher.answer(self._entry.text))
+        keys.add("escape", eager=True)(lambda _: live.teacher.cancel())
         keys.add("c-c")(lambda _: live.stop())
         return keys
 

@@ -54,7 +54,7 @@ def lookalike(
     return [
         f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
         f"unknown. If they are {'one person' if faces else 'the same'}, make them one class with "
-        "'edge-fewshot join'."
+        "'join'."
     ]
 
 
@@ -73,7 +73,8 @@ class PersonCheck:
         self._detector = None
         return [
             "This looks like a person, and this store's model tells people apart badly. Keep "
-            "people in a store of their own: add '--model faces --store visitors.db'."
+            "people in a store of their own: forget this class, and start edge-fewshot with "
+            "'--model faces --store visitors.db'."
         ]
 
     def _shows_face(self, pixels: Floats) -> bool:

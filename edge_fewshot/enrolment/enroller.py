@@ -11,7 +11,7 @@ from ..gallery.loading import views_of
 from ..gallery.records import NewSnap
 from ..gallery.store import MOST_SNAPS, Store
 from ..images import Floats, Picture
-from ..labels import clean_label
+from ..labels import NONE_LABEL, clean_label, label_key
 from ..memory import Memory
 from ..photos import Upload, expand
 from ..progress import Progress
@@ -52,7 +52,11 @@ class Enroller:
         self._store, self._memory, self._progress = store, memory, progress
 
     def enrol_all(
-        self, classes: Mapping[str, Sources], words: Mapping[str, str], expires: When | None
+        self,
+        classes: Mapping[str, Sources],
+        words: Mapping[str, str],
+        expires: When | None,
+        create: bool = True,
     ) -> list[Enrolment]:
         check_future(expires)
         listed = {label: _listed(sources) for label, sources in classes.items()}
@@ -73,7 +77,8 @@ class Enroller:
                 continue
             made.warnings += person_check.warnings(made.snaps) if person_check else []
             with self._store.changing(sight.embedder.identity):
-                class_id = self._store.class_for(label)
+                self._store.erase_expired()
+                class_id = self._store.class_for(label) if create else self._store.get(label).id
                 if label in described:
                     self._store.set_words(class_id, words[label], described[label])
                 if expires:
@@ -96,7 +101,7 @@ class Enroller:
     def correct(self, sources: Sources, label: str | None, expires: When | None) -> Enrolment:
         """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
         check_future(expires)
-        label = label if label is None else clean_label(label)
+        label = None if label is None or label_key(label) == NONE_LABEL else clean_label(label)
         sight, listed = self._memory.sight(), _listed(sources)
         made = self._embed(sight, label, listed, (0, len(listed)))
         self._progress("Enrolling", len(listed), len(listed))

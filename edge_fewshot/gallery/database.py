@@ -88,10 +88,6 @@ class Database:
 
     def copy_to(self, target: Path) -> None:
         """Write a consistent copy, readable only by its owner."""
-        if target.exists() and target.stat().st_size:
-            if target.samefile(self.path):
-                raise StoreError(f"{target} is the store itself. Choose another file.")
-            _refuse_foreign(target)
         self.check()  # or damage would replace a sound copy
         with (
             self._lock,
@@ -106,7 +102,9 @@ class Database:
         beside = tempfile.TemporaryDirectory("", self._copy_prefix, self.path.parent, True)
         with self._lock, beside as folder:
             self.copy_to(Path(folder, "copy.db"))
-            return Path(folder, "copy.db").open("rb")
+            # Windows cannot delete an open file, but does so on closing when asked.
+            flags = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_TEMPORARY", 0)
+            return os.fdopen(os.open(Path(folder, "copy.db"), flags), "rb")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:

@@ -67,6 +67,7 @@ def _erase(
     while more := {name for pair in pairs if erased & {*pair} for name in pair} - erased:
         erased |= more
         db.executemany("INSERT INTO erased VALUES (?)", [(name,) for name in more])
+    merged.forgotten = sum(name in erased for (name,) in theirs.execute("SELECT id FROM classes"))
     for class_id in erased & {class_id for (class_id,) in db.execute("SELECT id FROM classes")}:
         store.erase_class(class_id)
         merged.erased += 1

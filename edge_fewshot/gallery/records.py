@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -89,3 +89,5 @@ class Merged:
     """Classes that were renamed, joined, or given other words or another expiry."""
     erased: int = 0
     """Classes and single snaps."""
+    forgotten: int = field(default=0, compare=False)
+    """The other store's classes that were not brought back, because they were forgotten here."""

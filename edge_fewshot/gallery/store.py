@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import InputError, NotFoundError, StoreError
 from ..images import Floats
-from ..labels import clean_label, label_key
+from ..labels import check_not_reserved, clean_label, label_key
 from ..model.cards import FACES
 from ..times import When, check_future, moment, timestamp
 from . import clock
@@ -59,13 +59,20 @@ class Store(Database):
     def find(self, label: str) -> ClassInfo | None:
         return next(iter(self._classes("key = ?", label_key(label))), None)
 
+    def by_id(self, class_id: str) -> ClassInfo | None:
+        """That class, or the one that it has been joined to."""
+        condition = "id IN (?1, (SELECT class FROM aliases WHERE id=?1))"
+        return next(iter(self._classes(condition, class_id)), None)
+
     def get(self, label: str) -> ClassInfo:
         if found := self.find(label):
             return found
         labels = [known.label for known in self.classes()]
         close = difflib.get_close_matches(label, labels, 1)
         advice = f"Did you mean '{close[0]}'?" if close else "'edge-fewshot list' shows them all."
-        raise NotFoundError(f"There is no class called '{clean_label(label)}'. {advice}")
+        raise NotFoundError(
+            f"There is no class called '{clean_label(label)}' in {self.path.name}. {advice}"
+        )
 
     def _classes(self, condition: str, value: str) -> list[ClassInfo]:
         with self.reading() as db:
@@ -101,6 +108,7 @@ class Store(Database):
             self.erase_expired()
             if row := db.execute("SELECT id FROM classes WHERE key=?", (key,)).fetchone():
                 return str(row[0])
+            check_not_reserved(key)
             count, newest = db.execute("SELECT count(*), max(created) FROM classes").fetchone()
             if count >= MOST_CLASSES:
                 raise InputError(f"A store holds {MOST_CLASSES:,} classes. Forget some first.")
@@ -155,11 +163,12 @@ class Store(Database):
 
     def rename(self, class_id: str, label: str) -> None:
         with self.changing():
+            check_not_reserved(label_key(label))
             taken = self.find(label)
             if taken and taken.id != class_id:
                 raise InputError(
                     f"There is already a class called '{taken.label}'. Choose another name, or "
-                    "make the two one class with 'edge-fewshot join'."
+                    "make the two one class with 'join'."
                 )
             self.update(class_id, label=clean_label(label), key=label_key(label))
             self.scrub_after("classes")

@@ -4,6 +4,7 @@ import math
 
 from ..camera import Frame
 from ..images import Picture
+from ..labels import counted
 from ..scene.snaps import SnapPicker
 from ..scene.subject import middle_of
 from ..scene.track import Track
@@ -53,7 +54,7 @@ class Lesson:
             or (not count and now_s - self._named_s >= _GIVE_UP_S)
         )
         if self.done and count:
-            self.coaching = f"That is enough: {count} snap{'s' * (count > 1)}."
+            self.coaching = f"That is enough: {counted(count, 'snap')}."
 
     def _snap(self, watcher: Watcher, frame: Frame) -> None:
         if self.track is None or self._middle:

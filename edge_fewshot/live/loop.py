@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 from ..camera import Camera, Frame, NoFrame
 from ..errors import EdgeFewshotError
@@ -74,6 +76,14 @@ class Live:
         elif key == "q":
             self.stop()
 
+    def as_of_now(self, event: Event) -> Event:
+        """For one that is sent late: it must not tell the name of someone forgotten since."""
+        if not event.class_id:
+            return event
+        gallery = self.recognizer.memory.knowledge().gallery
+        index = gallery.index_of(event.class_id)
+        return replace(event, label=None if index is None else gallery.classes[index].label)
+
     def stop(self) -> None:
         self.stopped.set()
 
@@ -115,6 +125,7 @@ class Live:
                 t.number,
                 t.subject.box,
                 t.verdict.label,
+                t.verdict.nearest,
                 t.verdict.similarity,
                 t is marked,
                 t.latest,
@@ -135,7 +146,9 @@ class Live:
                 listener(event)
 
     def _enrolled(self, label: str) -> None:
-        self._pending.put(lambda: self._emit([Event("enrolled", self._time_s, label)]))
+        if known := self.recognizer.store.find(label):
+            event = partial(Event, "enrolled", label=label, class_id=known.id)
+            self._pending.put(lambda: self._emit([event(self._time_s)]))
 
     def _run_pending(self) -> None:
         while not self._pending.empty():

@@ -24,6 +24,7 @@ class InView:
     """None until there is a verdict."""
     box: Box
     label: str | None
+    nearest: ClassInfo | None
     similarity: float
     marked: bool
     """Whether the keys act on this one."""

@@ -5,21 +5,24 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from ..camera import Frame
 from ..enrolment import Enrolment
 from ..errors import EdgeFewshotError
+from ..gallery.gallery import Gallery
 from ..images import Picture
-from ..labels import NONE_LABEL, clean_label, label_key, numbered
+from ..labels import NONE_LABEL, clean_label, counted, label_key, numbered
 from ..recognizer import Recognizer
 from ..scene.watcher import Watcher
 from ..times import When
 from .lesson import Lesson
 from .status import Prompt
+from .undo import Undoable
 
 # `w` still reaches a subject that left this long ago.
 _RECALL_S = 15.0
-_MOST_UNDOS, _UNDO_S = 50, 600.0
 # A question that nobody answers would block the button for ever.
 _ABANDONED_S = 120.0
 
@@ -34,7 +37,15 @@ class _Request:
     mistaken: Picture | None = None
     prompt: Prompt | None = None
     label: str | None = None
+    class_id: str | None = None
+    """Instead of a label: that class may be renamed or forgotten while the snaps are taken."""
     asked_s: float | None = None
+
+
+class _Seen(NamedTuple):
+    picture: Picture
+    time_s: float
+    gallery: Gallery
 
 
 class Teacher:
@@ -53,9 +64,8 @@ class Teacher:
         self._lock = threading.RLock()
         self._request: _Request | None = None
         self._saving = 0
-        self._undoable: list[Enrolment] = []
-        self._changed: tuple[str | None, float] = None, 0.0
-        self._last_seen: tuple[Picture, float] | None = None
+        self._undoable = Undoable(recognizer.store)
+        self._last_seen: _Seen | None = None
         self._middle_until = 0.0
 
     @property
@@ -88,8 +98,7 @@ class Teacher:
         with self._lock:
             if self._request:
                 return
-            lesson = Lesson(self._faces(), middle=time.monotonic() < self._middle_until)
-            self._middle_until, self.message = 0, lesson.coaching
+            lesson = self._new_lesson()
             if label is None and ask:
                 self._request = _Request(lesson, prompt=Prompt("Name", self._free_name()))
             else:
@@ -97,10 +106,11 @@ class Teacher:
 
     def add_to(self, number: int) -> None:
         listed = self._recognizer.memory.knowledge().gallery.listed
-        if number > len(listed):
-            self.message = f"There is no class {number}. Space enrols a new one."
-        else:
-            self.enrol(listed[number - 1].label)
+        with self._lock:
+            if number > len(listed):
+                self.message = f"There is no class {number}. Space enrols a new one."
+            elif not self._request:
+                self._request = _Request(self._new_lesson(), class_id=listed[number - 1].id)
 
     def wrong(self) -> None:
         with self._lock:
@@ -109,7 +119,9 @@ class Teacher:
             if not self._last_seen:
                 self.message = "There is no answer to correct. Show the subject clearly first."
                 return
-            self._request = _Request(None, self._last_seen[0], Prompt("Right name", NONE_LABEL))
+            self._request = _Request(
+                None, self._last_seen.picture, Prompt("Right name", NONE_LABEL)
+            )
             self.message = "Type the right name, or press Enter if it is none of yours."
 
     def answer(self, text: str) -> None:
@@ -137,20 +149,23 @@ class Teacher:
             else:
                 self._start(self._undo)
 
-    def remember(self, done: Enrolment) -> None:
-        """Make a change undoable and known, whichever interface made it."""
-        if done.snap_ids:
-            self._undoable = [*self._undoable, done][-_MOST_UNDOS:]
-            self._changed = self._recognizer.store.setting("revision"), time.monotonic()
-            if done.label:
-                self._enrolled(done.label)
+    def teach(self, change: Callable[[], Enrolment]) -> Enrolment:
+        """Make a change that can be undone and is announced, whichever interface asks for it."""
+        done = self._undoable.make(change)
+        if done.snap_ids and done.label:
+            self._enrolled(done.label)
+        return done
 
     def observe(self, watcher: Watcher, frame: Frame) -> None:
         """Called by the loop for each frame."""
         main = next(iter(watcher.tracks), None)
+        seen, gallery = self._last_seen, self._recognizer.memory.knowledge().gallery
         if main and main.looked_at:
-            self._last_seen = main.looked_at.picture, frame.time_s
-        elif main or (self._last_seen and frame.time_s - self._last_seen[1] > _RECALL_S):
+            self._last_seen = _Seen(main.looked_at.picture, frame.time_s, gallery)
+        # A change of gallery may be that this very subject was forgotten.
+        elif seen and (
+            main or frame.time_s - seen.time_s > _RECALL_S or seen.gallery is not gallery
+        ):
             self._last_seen = None
         with self._lock:
             if (request := self._request) and request.prompt:
@@ -170,6 +185,11 @@ class Teacher:
             if (request := self._request) and request.lesson:
                 request.lesson.done = True
                 self._save_if_ready(request)
+
+    def _new_lesson(self) -> Lesson:
+        lesson = Lesson(self._faces(), middle=time.monotonic() < self._middle_until)
+        self._middle_until, self.message = 0, lesson.coaching
+        return lesson
 
     def _save_if_ready(self, request: _Request) -> None:
         if request.prompt or (request.lesson and not request.lesson.done):
@@ -199,35 +219,33 @@ class Teacher:
 
     def _save(self, request: _Request) -> str:
         label = request.label or ""
-        if request.lesson:
-            expires = self.expiry_for(label)
-            done = self._recognizer.enrol(label, request.lesson.pictures, expires=expires)
-            count = len(done.snap_ids)
-            said = f"Enrolled '{done.label}' with {count} new snap{'s' * (count != 1)}."
-        else:
+        if not request.lesson:
             assert request.mistaken
-            right = None if label_key(label) == NONE_LABEL else label
-            done = self._recognizer.correct(request.mistaken, right, expires=self.expiry_for(right))
-            said = f"Corrected to '{done.label or NONE_LABEL}'. This picture is kept for that."
-        self.remember(done)
+            return self._correct([request.mistaken], label)
+        enrol, pictures = self._recognizer.enrol, request.lesson.pictures
+        if request.class_id:
+            if not (known := self._recognizer.store.by_id(request.class_id)):
+                return "That class has been erased meanwhile. Nothing was added."
+            done = self.teach(partial(enrol, known.label, pictures, create=False))
+        elif label_key(label) == NONE_LABEL:
+            return self._correct(pictures, label)
+        else:
+            done = self.teach(partial(enrol, label, pictures, expires=self.expiry_for(label)))
+        said = f"Enrolled '{done.label}' with {counted(len(done.snap_ids), 'new snap')}."
         return " ".join((said, *done.warnings))
+
+    def _correct(self, pictures: list[Picture], label: str) -> str:
+        expires = self.expiry_for(label)
+        done = self.teach(partial(self._recognizer.correct, pictures, label, expires=expires))
+        return f"Corrected to '{done.label or NONE_LABEL}'. This picture is kept for that."
 
     def expiry_for(self, label: str | None) -> When | None:
         """A class that is created now gets the lifetime. One that exists keeps its own."""
         return None if label and self._recognizer.store.find(label) else self._lifetime
 
     def _undo(self) -> str:
-        store = self._recognizer.store
-        with store.writing():
-            # Undoing erases snaps for good, so it must never reach past some other change.
-            revision, at = self._changed
-            if revision != store.setting("revision") or time.monotonic() - at > _UNDO_S:
-                self._undoable = []
-            if not self._undoable:
-                return "There is nothing to undo. Only a recent enrolment or correction can be."
-            store.erase_snaps(self._undoable[-1].snap_ids)
-            self._changed = store.setting("revision"), at
-        done = self._undoable.pop()
+        if not (done := self._undoable.undo()):
+            return "There is nothing to undo. Only a recent enrolment or correction can be."
         self._recognizer.memory.refresh()
         return f"Undid the last change to '{done.label or NONE_LABEL}'."
 
@@ -236,7 +254,7 @@ class Teacher:
 
     def _free_name(self) -> str:
         listed = self._recognizer.memory.knowledge().gallery.listed
-        taken = {known.label.casefold() for known in listed}
+        taken = {label_key(known.label) for known in listed}
         first = len(listed) + self._saving + 1
         names = (numbered(number, self._faces()) for number in itertools.count(first))
         return next(name for name in names if name not in taken)

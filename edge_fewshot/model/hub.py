@@ -51,6 +51,15 @@ def fetch(file: HubFile, progress: Progress) -> Path:
     return path
 
 
+def _why_not_own(file: HubFile) -> str:
+    if others := own_files(file.name):
+        return f" {others[0]} has that name, but another checksum."
+    if folder := os.environ.get("EDGE_FEWSHOT_MODELS"):
+        lack = "has no such file" if Path(folder).expanduser().is_dir() else "is no folder"
+        return f" It now names {folder}, which {lack}."
+    return ""
+
+
 def _download(file: HubFile, path: Path, progress: Progress) -> None:
     import requests
 
@@ -71,12 +80,10 @@ def _download(file: HubFile, path: Path, progress: Progress) -> None:
     except requests.RequestException as error:
         answer = error.response
         cause = "no connection" if answer is None else f"the server said {answer.status_code}"
-        others = own_files(file.name)
         raise ModelError(
             f"Cannot download {file.repository} ({cause}). Try again when online. Or, on another "
             f"computer, download {address} and copy it to {path}, or into a folder that "
-            "EDGE_FEWSHOT_MODELS names."
-            + (f" {others[0]} has that name, but another checksum." if others else "")
+            f"EDGE_FEWSHOT_MODELS names.{_why_not_own(file)}"
         ) from error
     if sha256_of(part) != file.sha256:
         part.unlink()

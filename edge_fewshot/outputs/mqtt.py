@@ -112,8 +112,9 @@ class Mqtt:
         while time.monotonic() < self._ready_at:
             if closing.wait(0.05):
                 return
+        payload = json.dumps(self._live.as_of_now(event).to_json())
         # The client sends this again by itself after a new connection, until it is acknowledged.
-        sent = self._client.publish(f"{self._topic}/events", json.dumps(event.to_json()), qos=1)
+        sent = self._client.publish(f"{self._topic}/events", payload, qos=1)
         while not closing.is_set():
             try:
                 sent.wait_for_publish(0.2)

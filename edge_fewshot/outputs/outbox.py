@@ -78,5 +78,8 @@ class Outbox:
             except NotDeliveredError as error:
                 if retry_s == _FIRST_RETRY_S:
                     log.warning("%s: %s Events are kept until it is back.", self._name, error)
+            except Exception as error:  # or all later events would wait for ever
+                log.warning("%s: an event was dropped (%s).", self._name, type(error).__name__)
+                return
             self.closing.wait(retry_s)
             retry_s = min(2 * retry_s, _LONGEST_RETRY_S)

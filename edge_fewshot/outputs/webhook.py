@@ -1,6 +1,7 @@
 """Each event as an HTTP POST."""
 
 import logging
+from collections.abc import Callable
 
 import requests
 
@@ -19,16 +20,25 @@ _REFUSED_FOR_GOOD = (400, 413, 415, 422)
 _DONE_SEE_OTHER = (302, 303)
 
 
+def check_address(address: str) -> None:
+    try:
+        if not address.lower().startswith(("http://", "https://")):
+            raise ValueError
+        requests.Request("POST", address).prepare()
+    except (ValueError, requests.RequestException):
+        raise InputError("A webhook's address looks like https://host/path.") from None
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Otherwise it reads a redirect's address, which can fail, even when it follows none."""
+
+
 class Webhook:
-    def __init__(self, address: str) -> None:
-        try:
-            if not address.lower().startswith(("http://", "https://")):
-                raise ValueError
-            requests.Request("POST", address).prepare()
-        except (ValueError, requests.RequestException):
-            raise InputError("A webhook's address looks like https://host/path.") from None
+    def __init__(self, address: str, as_of_now: Callable[[Event], Event]) -> None:
+        self._as_of_now = as_of_now
         self._address, self._name = address, f"The webhook at {without_secrets(address)}"
-        self._session = requests.Session()
+        self._session = _Session()
         self.outbox = Outbox(self._name, self._post)
 
     def close(self) -> None:
@@ -40,8 +50,8 @@ class Webhook:
             # A redirect would send names to a host that the user never chose.
             with self._session.post(
                 self._address,
-                json=event.to_json(),
-                headers={"Idempotency-Key": f"{iso(event.at)}-{event.track}-{event.kind}"},
+                json=self._as_of_now(event).to_json(),
+                headers={"Idempotency-Key": f"{iso(event.at)}-{event.track or 0}-{event.kind}"},
                 timeout=_TIMEOUTS_S,
                 allow_redirects=False,
                 stream=True,

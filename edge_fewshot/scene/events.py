@@ -23,6 +23,8 @@ class Event:
     box: Box | None = None
     """In the source's pixels."""
     at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    class_id: str | None = field(default=None, compare=False, repr=False)
+    """That of the class with the label."""
 
     def to_json(self) -> dict[str, object]:
         """The object that `run --json`, MQTT, webhooks and the HTTP API carry."""

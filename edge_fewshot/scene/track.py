@@ -60,8 +60,11 @@ class Track:
         return self.looks[-1] if self.looks else None
 
     def event(self, kind: EventKind, time_s: float) -> Event:
-        verdict = self.verdict
-        return Event(kind, time_s, verdict.label, verdict.similarity, self.number, self.subject.box)
+        verdict, box = self.verdict, self.subject.box
+        named = verdict.nearest.id if verdict.nearest and verdict.named else None
+        return Event(
+            kind, time_s, verdict.label, verdict.similarity, self.number, box, class_id=named
+        )
 
     def follow(self, subject: Subject, time_s: float) -> None:
         before, box = self.subject.box, subject.box

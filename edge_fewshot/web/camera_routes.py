@@ -4,7 +4,7 @@ import json
 import threading
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from anyio import sleep, to_thread
@@ -164,7 +164,7 @@ def _add_events(app: FastAPI, live: Live) -> None:
     async def events(last_event_id: Annotated[int | None, Header()] = None) -> StreamingResponse:
         """Server-sent events. With Last-Event-ID, a client also gets those that it missed."""
 
-        missed, labels = newest(), set[str]()
+        missed = newest()
 
         async def following(sent: int) -> AsyncIterator[str]:
             quiet_s = float(_KEEP_ALIVE_S)
@@ -172,9 +172,8 @@ def _add_events(app: FastAPI, live: Live) -> None:
                 for number, event in recent.copy() if newest() > sent else ():
                     if number > sent:
                         sent = number
-                        if number <= missed and event.label not in labels:
-                            event = replace(event, label=None)
-                        yield f"id: {number}\ndata: {json.dumps(event.to_json())}\n\n"
+                        data = json.dumps(live.as_of_now(event).to_json())
+                        yield f"id: {number}\ndata: {data}\n\n"
                 if quiet_s >= _KEEP_ALIVE_S:
                     quiet_s = 0
                     yield ": watching\n\n"
@@ -182,8 +181,7 @@ def _add_events(app: FastAPI, live: Live) -> None:
                 quiet_s += _POLL_S
 
         if last_event_id is not None:
-            # A replay must not tell the name of someone who has been forgotten since.
-            labels = {known.label for known in await to_thread.run_sync(live.recognizer.classes)}
+            await to_thread.run_sync(live.recognizer.memory.refresh)
         # An id from the future is from before a restart.
         start = missed if last_event_id is None else last_event_id * (last_event_id <= missed)
         return StreamingResponse(following(start), media_type="text/event-stream")

@@ -6,6 +6,7 @@ A label travels in the query or the body, never in the path, where `../x` would 
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any, BinaryIO
 
 from anyio import CapacityLimiter, to_thread
@@ -67,9 +68,8 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
         def work() -> Json:
             uploads = [Upload(photo.filename or "A photo", photo.file.read()) for photo in photos]
             until = parse_when(expires) if expires else live.teacher.expiry_for(label)
-            done = recognizer.enrol(label, uploads, words=words, expires=until)
-            live.teacher.remember(done)
-            return asdict(done)
+            enrol = partial(recognizer.enrol, label, uploads, words=words, expires=until)
+            return asdict(live.teacher.teach(enrol))
 
         return await to_thread.run_sync(work, limiter=heavy)
 

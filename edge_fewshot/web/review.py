@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,25 +58,34 @@ class Review:
         self._lock = threading.Lock()
         self._items: list[_Item] = []
         self._seen: dict[int, InView] = {}
+        self._suspects: dict[int, set[str]] = {}
         self._pruned_at = 0.0
         self._sifted_by: Gallery | None = None
         live.on_step.append(self._note)
         live.on_event.append(self._keep)
 
     def _note(self, _: Frame | NoFrame) -> None:
-        self._seen |= {s.track: s for s in self._live.status.subjects if s.track and s.sighting}
+        for seen in self._live.status.subjects:
+            if seen.track and seen.sighting:
+                self._seen[seen.track] = seen
+                # Noted at once, because the class may be forgotten before the visit ends.
+                if seen.nearest and seen.similarity > _RESEMBLES:
+                    self._suspects.setdefault(seen.track, set()).add(seen.nearest.id)
         if time.monotonic() - self._pruned_at > 1:
             self.items()
 
     def _keep(self, event: Event) -> None:
-        seen = self._seen.pop(event.track or 0, None) if event.kind == "left" else None
+        if event.kind != "left" or not event.track:
+            return
+        seen, suspects = self._seen.pop(event.track, None), self._suspects.pop(event.track, set())
         if not (seen and seen.sighting and seen.look) or (seen.label and seen.similarity > _UNSURE):
             return
         sight, gallery = self._live.recognizer.memory.knowledge()
-        named = {known.id for known in gallery.listed if known.label == seen.label}
         picture, identity = StoredPicture.of(seen.sighting.picture), sight.embedder.identity
         with self._lock:
-            item = _Item(new_id(), event.at, time.monotonic(), picture, seen.look, identity, named)
+            item = _Item(
+                new_id(), event.at, time.monotonic(), picture, seen.look, identity, suspects
+            )
             self._items = [*self._sifted([item], gallery), *self._items][:MOST_KEPT]
 
     def items(self) -> list[_Item]:
@@ -164,11 +174,11 @@ def add_routes(app: FastAPI, live: Live) -> None:
         """Teach it what these visits showed."""
         label, items = naming.label, review.find(naming.visits)[:_SNAPS_FROM_A_GROUP]
         pictures = [item.picture.decode() for item in items]
+        expires = live.teacher.expiry_for(label)
         if label is None or recognizer.store.find(label):
-            done = recognizer.correct(pictures, label, expires=live.teacher.expiry_for(label))
+            live.teacher.teach(partial(recognizer.correct, pictures, label, expires=expires))
         else:
-            done = recognizer.enrol(label, pictures, expires=live.teacher.expiry_for(label))
-        live.teacher.remember(done)
+            live.teacher.teach(partial(recognizer.enrol, label, pictures, expires=expires))
         review.drop(naming.visits)
 
     @app.post("/api/review/dismiss", status_code=204)

@@ -36,11 +36,15 @@ def token_for(store: Path) -> str:
     return token
 
 
-def _listening(address: str) -> socket.socket:
+def host_and_port(address: str) -> tuple[str, int]:
     parts = re.fullmatch(r"(?:\[?([^\[\]]+?)\]?:)?([0-9]{1,5})", address.strip())
     if not parts or int(parts[2]) > 65535:
         raise InputError("--web takes a port like 8080, or 0.0.0.0:8080 to let other devices in.")
-    host, port = parts[1] or "127.0.0.1", int(parts[2])
+    return parts[1] or "127.0.0.1", int(parts[2])
+
+
+def _listening(address: str) -> socket.socket:
+    host, port = host_and_port(address)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -60,8 +64,6 @@ class Console:
     def __init__(
         self, live: Live, address: str, certificate: Path | None = None, key: Path | None = None
     ) -> None:
-        if key and not certificate:
-            raise InputError("--web-key needs --web-cert as well.")
         self.token = token_for(live.recognizer.store.path)
         self._live, self._scheme = live, "https" if certificate else "http"
         config = uvicorn.Config(

@@ -25,7 +25,7 @@ async function load() {
 
 function card({ label, snap_ids: ids, expires, words }) {
   const facts = [counted(ids.length, "snap"), words && `“${words}”`, expires && `until ${when(expires)}`];
-  const actions = { Rename: rename, Add: upload, Expiry: expire, Merge: merge, Delete: forget };
+  const actions = { Rename: rename, Add: upload, Expiry: expire, Join: join, Delete: forget };
   return element("article", { className: "card", ariaLabel: label },
     element("div", {}, element("h2", {}, label), element("p", { className: "dim small" }, facts.filter(Boolean).join(" · "))),
     snaps(ids, label),
@@ -60,9 +60,9 @@ function expire(label) {
     api("PATCH", "classes", { query: { label }, body: { expires: span.input.value.trim() } }));
 }
 
-function merge(label) {
+function join(label) {
   const into = nameField("Move its snaps into the class called");
-  change(`Merge “${label}”`, [into], "Merge", () =>
+  change(`Join “${label}” to another class`, [into], "Join", () =>
     api("POST", "classes/join", { query: { label, into: into.input.value } }));
 }
 

@@ -25,9 +25,9 @@ export function update(status) {
   setText($("coaching"), status.message);
   $("headline").className = $("similarity").className = tone;
   $("similarity").style.width = `${100 * (main?.similarity ?? 0)}%`;
-  $("enrol").disabled = !status.camera;
   showBoxes(status);
   showNumbered(status.numbered);
+  for (const key of document.querySelectorAll("#keys button:not([data-key=u]), #numbered button")) key.disabled = !status.camera;
   // A status from before our own key press must not take the name field away again.
   if (!unanswered) showPrompt(status.prompt);
 }

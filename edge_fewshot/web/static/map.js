@@ -88,8 +88,17 @@ function draw() {
   };
   const polygon = (corners) => () => (corners.forEach((corner) => pen.lineTo(...corner)), pen.closePath());
   const circle = (at, radius) => () => pen.arc(...place(at), radius, 0, 2 * Math.PI);
-  const write = (text, at, offset) =>
-    Object.assign(pen, { fillStyle: tone("text") }).fillText(text.slice(0, 24), place(at)[0], place(at)[1] + offset);
+  const written = [];
+  /** At the first of the offsets where it covers no other text, if there is one. */
+  const write = (whole, at, offsets) => {
+    const text = [...whole].length > 24 ? `${[...whole].slice(0, 23).join("")}…` : whole;
+    const [[x, y], half] = [place(at), pen.measureText(text).width / 2];
+    const free = (top) => written.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.top - top) > 14);
+    const top = offsets.map((offset) => y + offset).find(free);
+    if (top === undefined) return;
+    written.push({ x, top, half });
+    Object.assign(pen, { fillStyle: tone("text") }).fillText(text, x, top);
+  };
 
   const anchors = map.classes.map(({ at }) => at);
   map.regions ??= anchors.map((at) => region(at, anchors));
@@ -100,12 +109,12 @@ function draw() {
   });
   for (const { x, y, owner } of map.snaps) paint(circle([x, y], 4), tint(owner), tone("card"));
   for (const { x, y, right } of map.queries) paint(circle([x, y], 6), null, tone(right ? "good" : "bad"));
-  for (const { label, at } of map.classes) write(label, at, -22);
   for (const { caption, at } of subjects) {
     paint(circle(at, 13), null, tone("text"));
     paint(circle(at, 5), tone("text"));
-    write(`now: ${caption}`, at, 30);
+    write(`now: ${caption}`, at, [30, 45, -22]);
   }
+  for (const { label, at } of map.classes) write(label, at, [-22, 28, -37, 43]);
 }
 
 function move(x, y, factor = 1, about = [0, 0]) {

@@ -1,0 +1,49 @@
+"""Finding mistakes in the settings of `run` before anything is started."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import InputError, ModelError
+from ..times import check_future
+
+Given = dict[str, Any]
+
+
+def settings_of(command: click.Command, config: Path | None) -> Given:
+    """What the command would be given by the environment and the file."""
+    return command.make_context(command.name, ["--config", str(config)] if config else []).params
+
+
+def vet(given: Given) -> None:
+    """A mistake here is one of usage, after which systemd does not start the service again."""
+    try:
+        check_settings(given)
+    except (InputError, ModelError) as error:
+        raise click.UsageError(str(error)) from error
+
+
+def check_settings(given: Given) -> None:
+    if given["no_camera"] and not given["web"]:
+        raise InputError("--no-camera leaves nothing to do without --web.")
+    check_future(given["expires"])
+    if given["model"]:
+        from ..model.supply import canonical
+
+        canonical(given["model"])
+    if given["webhook"]:
+        from ..outputs.webhook import check_address
+
+        check_address(given["webhook"])
+    if given["mqtt"]:
+        from ..outputs.broker import Broker, device_name
+
+        Broker.parse(given["mqtt"], given["mqtt_ca"]).client()
+        device_name(given["mqtt_name"])
+    if given["web"]:
+        from ..web import host_and_port
+
+        host_and_port(given["web"])
+        if given["web_key"] and not given["web_cert"]:
+            raise InputError("--web-key needs --web-cert as well.")
