@@ -38,7 +38,9 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
         ],
     }
     cli("correct", "--none", mug, *store)
-    assert "unknown" in cli("classify", mug, *store).stdout
+    refused = cli("classify", mug, *store)
+    assert "unknown" in refused.stdout
+    assert "clear lead" in refused.stderr
     assert "\\u676f" in cli("list", *store, env=os.environ | {"PYTHONIOENCODING": "latin-1"}).stdout
 
 
@@ -96,8 +98,6 @@ def test_slips_in_enrolling_are_pointed_out(tmp_path, photos):
     cli("enrol", "none of mine", mugs[2], *store, code=1)
     cli("correct", "None of mine", mugs[2], *store)
     assert labels_in(store[1]) == [MUG, "red mugg"]
-    cli("enrol", "twin", mugs[0], *store)
-    assert "clear lead" in cli("classify", mugs[0], *store).stderr
 
 
 def test_each_change_of_expiry_is_spelt_out(shop, photos):
