@@ -51,7 +51,9 @@ def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
 
 def _settings(given: Given) -> str:
     check_settings(given)
-    return f"{given['config']} has no mistakes." if given["config"] else "There is no settings file."
+    return (
+        f"{given['config']} has no mistakes." if given["config"] else "There is no settings file."
+    )
 
 
 def _device(given: Given) -> str:
