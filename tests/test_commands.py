@@ -115,6 +115,8 @@ def test_a_files_name_cannot_drive_the_terminal(shop, photos, tmp_path):
     done = cli("classify", tmp_path, "gone\x1b]0;x\x07.jpg", "--store", shop, code=1)
     refused = cli("merge", "gone\x1b]0;x\x07.db", "--store", shop, code=1)
     assert all("\\x1b]0;x\\x07" in said for said in (done.stdout, done.stderr, refused.stderr))
+    misused = cli("enrol", *tmp_path.glob("a*.jpg"), photos, "--store", shop, code=2)
+    assert "\\x1b]0;x\\x07" in misused.stderr
 
 
 def test_the_demo_enrols_and_recognises():

@@ -24,6 +24,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(harmless(error.format_message()), error.ctx) from error
         except EdgeFewshotError as error:
             raise click.ClickException(harmless(str(error))) from error
         except MemoryError as error:

@@ -77,8 +77,7 @@ class Enroller:
                 continue
             made.warnings += person_check.warnings(made.snaps) if person_check else []
             with self._store.changing(sight.embedder.identity):
-                self._store.erase_expired()
-                class_id = self._store.class_for(label) if create else self._store.get(label).id
+                class_id = self._store.class_for(label, create)
                 if label in described:
                     self._store.set_words(class_id, words[label], described[label])
                 if expires:

@@ -100,12 +100,14 @@ class Store(Database):
             raise NotFoundError("That snap is no longer in the store.")
         return StoredPicture(*row)
 
-    def class_for(self, label: str | None) -> str:
+    def class_for(self, label: str | None, create: bool = True) -> str:
         """The id of the class with that label, created if need be; None means none of mine."""
         label = "" if label is None else clean_label(label)
         key = label and label_key(label)
         with self.changing() as db:
             self.erase_expired()
+            if not create:
+                return self.get(label).id
             if row := db.execute("SELECT id FROM classes WHERE key=?", (key,)).fetchone():
                 return str(row[0])
             check_not_reserved(key)
@@ -186,9 +188,9 @@ class Store(Database):
         check_future(when)
         expires = None if when is None else timestamp(when)
         with self.writing() as db:
-            sooner = db.execute(f"{_EXPIRED} AND id=?", (expires, class_id)).fetchone()
-            if not (only_sooner and sooner):
-                self._expire_at(class_id, expires, isinstance(when, timedelta))
+            if only_sooner and db.execute(f"{_EXPIRED} AND id=?", (expires, class_id)).fetchone():
+                return
+            self._expire_at(class_id, expires, isinstance(when, timedelta))
 
     def _expire_at(self, class_id: str, expires: float | None, span: bool) -> None:
         with self.changing() as db:

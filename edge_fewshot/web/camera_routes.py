@@ -164,8 +164,6 @@ def _add_events(app: FastAPI, live: Live) -> None:
     async def events(last_event_id: Annotated[int | None, Header()] = None) -> StreamingResponse:
         """Server-sent events. With Last-Event-ID, a client also gets those that it missed."""
 
-        missed = newest()
-
         async def following(sent: int) -> AsyncIterator[str]:
             quiet_s = float(_KEEP_ALIVE_S)
             while not live.stopped.is_set():
@@ -181,7 +179,8 @@ def _add_events(app: FastAPI, live: Live) -> None:
                 quiet_s += _POLL_S
 
         if last_event_id is not None:
+            # Or a replay could name someone who was forgotten a moment ago.
             await to_thread.run_sync(live.recognizer.memory.refresh)
         # An id from the future is from before a restart.
-        start = missed if last_event_id is None else last_event_id * (last_event_id <= missed)
+        start = newest() if last_event_id is None else last_event_id * (last_event_id <= newest())
         return StreamingResponse(following(start), media_type="text/event-stream")
