@@ -23,7 +23,7 @@ class Change(NamedTuple):
 
 def state(recognizer):
     classes = {known.label: known.snaps for known in recognizer.classes()}
-    return {"model": recognizer.memory.model, "classes": classes}
+    return {"model": recognizer.cache.model, "classes": classes}
 
 
 def new_store(path):
@@ -71,7 +71,7 @@ def verified(path, allowed, ever):
         recognizer.store.check()
         if held not in allowed:
             sys.exit(f"The store holds {held}, and should hold one of {allowed}.")
-        if len(recognizer.memory.refresh().gallery.classes) != len(held["classes"]):
+        if len(recognizer.cache.refresh().gallery.classes) != len(held["classes"]):
             sys.exit("A class has lost its prototypes.")
     written = b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
     if traces := [label for label in ever - {*held["classes"]} if label.encode() in written]:

@@ -22,7 +22,7 @@ from edge_fewshot import Recognizer
 def work(store, seed):
     """Say what the store will hold, do it, and say that it is done; for ever."""
     rng, recognizer = random.Random(seed), Recognizer.open(store)
-    recognizer.memory.refresh()
+    recognizer.cache.refresh()
     while True:
         jump_clock(rng)
         kind, after, make = random_change(recognizer, rng, store.parent)

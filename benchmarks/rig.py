@@ -14,7 +14,7 @@ import requests
 
 from edge_fewshot import Recognizer
 from edge_fewshot.camera.demo import FPS, demo_frame
-from edge_fewshot.enrolment.gathering import new_snap
+from edge_fewshot.enrolment.sources import new_snap
 from edge_fewshot.gallery.records import NewSnap
 from edge_fewshot.images import Picture, unit
 from edge_fewshot.model.drawn import drawn_picture
@@ -34,8 +34,8 @@ def grow(recognizer, classes):
     Embedding 10,000 classes would take most of the run. So the vectors of all but the first
     hundred are blends of those hundred's, stored in full through the ordinary path.
     """
-    sight, rng = recognizer.memory.sight(), np.random.default_rng(classes)
-    real = [[new_snap(sight, Picture(p)) for p in snaps_of(n)] for n in range(min(classes, 100))]
+    pipeline, rng = recognizer.cache.pipeline(), np.random.default_rng(classes)
+    real = [[new_snap(pipeline, Picture(p)) for p in snaps_of(n)] for n in range(min(classes, 100))]
     with recognizer.store.writing():
         for number in range(len(recognizer.classes()), classes):
             snaps = real[number % 100]
@@ -47,9 +47,9 @@ def grow(recognizer, classes):
                     for a, b in pairs
                 ]
             recognizer.store.add(
-                recognizer.store.class_for(f"class {number}"), snaps, sight.embedder.identity
+                recognizer.store.class_for(f"class {number}"), snaps, pipeline.embedder.identity
             )
-    recognizer.memory.refresh()
+    recognizer.cache.refresh()
 
 
 def make_store(path, classes, threads):

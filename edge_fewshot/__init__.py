@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .errors import EdgeFewshotError
     from .gallery.records import ClassInfo
     from .recognizer import Match, Recognizer
-    from .scene.events import Event
+    from .tracking.events import Event
 
 __all__ = ["Camera", "ClassInfo", "EdgeFewshotError", "Enrolment", "Event", "Match", "Recognizer"]
 
@@ -28,7 +28,7 @@ _HOMES = {
     "ClassInfo": ".gallery.records",
     "EdgeFewshotError": ".errors",
     "Enrolment": ".enrolment",
-    "Event": ".scene.events",
+    "Event": ".tracking.events",
     "Match": ".recognizer",
     "Recognizer": ".recognizer",
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from .cache import GalleryCache
 from .camera import Camera
 from .enrolment import Enroller, Enrolment, Sources
 from .errors import InputError
@@ -16,13 +17,12 @@ from .gallery.gallery import USUAL_STRICTNESS, check_strictness
 from .gallery.records import NONE_OF_MINE, ClassInfo, Merged
 from .gallery.store import Store
 from .images import Box
-from .memory import Memory
 from .model.supply import canonical
 from .photos import PhotoSource, read_photo
 from .progress import Progress, silent
-from .scene.events import Event
-from .scene.watcher import Watcher
 from .times import When
+from .tracking.events import Event
+from .tracking.tracker import Tracker
 
 StrPath = str | os.PathLike[str]
 
@@ -46,9 +46,11 @@ class Match:
 class Recognizer:
     """One store and its model. Threads may share it, and processes may share the store."""
 
-    def __init__(self, store: Store, memory: Memory, strictness: float, progress: Progress) -> None:
-        self.store, self.memory, self.strictness = store, memory, strictness
-        self._enroller = Enroller(store, memory, progress)
+    def __init__(
+        self, store: Store, cache: GalleryCache, strictness: float, progress: Progress
+    ) -> None:
+        self.store, self.cache, self.strictness = store, cache, strictness
+        self._enroller = Enroller(store, cache, progress)
 
     @classmethod
     def open(
@@ -65,10 +67,10 @@ class Recognizer:
         check_strictness(strictness)
         wanted = None if model is None else canonical(model)
         opened = Store(store_path(store), create)
-        memory = Memory(opened, wanted, threads, progress)
+        cache = GalleryCache(opened, wanted, threads, progress)
         opened.finish_erasing()
-        memory.erase_expired()
-        return cls(opened, memory, strictness, progress)
+        cache.erase_expired()
+        return cls(opened, cache, strictness, progress)
 
     def close(self) -> None:
         self.store.close()
@@ -114,12 +116,12 @@ class Recognizer:
 
     def classify(self, photo: PhotoSource) -> list[Match]:
         """One match for a thing; for people, one for each face, the most central first."""
-        sight, gallery = self.memory.refresh()
-        read = read_photo(photo, sight.photo_side)
+        pipeline, gallery = self.cache.refresh()
+        read = read_photo(photo, pipeline.photo_side)
         matches = []
-        for subject in sight.in_photo(read):
+        for subject in pipeline.in_photo(read):
             picture = subject.picture
-            scores = gallery.scores(sight.embedder.embed(picture.on()), picture.mask is not None)
+            scores = gallery.scores(pipeline.embedder.embed(picture.on()), picture.mask is not None)
             verdict = gallery.judge(scores, self.strictness)
             label = None if subject.flaw else verdict.label
             nearest = verdict.nearest.label if verdict.nearest else None
@@ -129,16 +131,16 @@ class Recognizer:
 
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
         """Report each visit. `region` is x, y, width and height in the source's pixels."""
-        watcher = Watcher(self.memory.knowledge, self.strictness, Box(*region) if region else None)
+        tracker = Tracker(self.cache.knowledge, self.strictness, Box(*region) if region else None)
         for frame in camera:
-            if self.memory.stale:
-                self.memory.refresh()
-            yield from watcher.step(frame)
-        yield from watcher.close()
+            if self.cache.stale:
+                self.cache.refresh()
+            yield from tracker.step(frame)
+        yield from tracker.close()
 
     def classes(self) -> list[ClassInfo]:
         """In the order of enrolment."""
-        self.memory.erase_expired()
+        self.cache.erase_expired()
         return self.store.classes()
 
     def rename(self, old: str, new: str) -> None:
@@ -166,18 +168,18 @@ class Recognizer:
 
     def backup(self, path: StrPath) -> None:
         """Copy the store, even while it is in use. It replaces no file but an older backup."""
-        self.memory.erase_expired()
+        self.cache.erase_expired()
         back_up(self.store, Path(path).expanduser())
 
     def merge(self, path: StrPath) -> Merged:
         """Bring in another store's classes, snaps, renames and deletions."""
         with closing(Store(Path(path).expanduser(), create=False)) as other:
-            return self.memory.merge(other)
+            return self.cache.merge(other)
 
     def switch(self, model: StrPath) -> None:
         """Embed every snap again with another model. Interrupted, this changes nothing."""
-        self.memory.switch(canonical(model))
-        self.memory.refresh()
+        self.cache.switch(canonical(model))
+        self.cache.refresh()
 
 
 def _saved(done: Enrolment) -> Enrolment:

@@ -173,7 +173,7 @@ def test_the_console_keeps_nothing_of_a_forgotten_class(recognizer, photos, tmp_
         for label in (JUICE, MUG):
             client.delete(f"{api}/classes", params={"label": label}).raise_for_status()
         assert MUG not in replayed()
-        recognizer.memory.refresh()
+        recognizer.cache.refresh()
         assert client.get(f"{api}/review/{visit}").status_code == 404
 
 

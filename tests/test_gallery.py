@@ -11,10 +11,10 @@ from edge_fewshot.evaluation.data import Dataset, Examples, from_folders, unrela
 from edge_fewshot.evaluation.episodes import random_episodes
 from edge_fewshot.evaluation.methods import cosine
 from edge_fewshot.evaluation.report import summarise
-from edge_fewshot.gallery import looks, metric
+from edge_fewshot.finders.pipelines import load_pipeline
+from edge_fewshot.gallery import clusters, metric
 from edge_fewshot.images import unit
 from edge_fewshot.progress import silent
-from edge_fewshot.scene.sights import load_sight
 from support import JUICE, MILK, MUG, PRODUCTS, TEA
 
 
@@ -109,25 +109,25 @@ def test_holding_out_a_class_equals_fitting_without_it(seed, snaps):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4))
-def test_distinct_looks_are_found(seed, count):
+def test_distinct_clusters_are_found(seed, count):
     rng = np.random.default_rng(seed)
     truth = np.arange(9) % count
     views = unit(rng.normal(size=(count, 1, 64))[truth] + 0.1 * rng.normal(size=(9, 6, 64)))
-    assert sorted(looks.find_looks(views, [False] * 9)) == [
+    assert sorted(clusters.find_clusters(views, [False] * 9)) == [
         [*range(n, 9, count)] for n in range(count)
     ]
 
 
 @pytest.fixture(scope="module")
 def grocery(data, tmp_path_factory):
-    root, sight = tmp_path_factory.mktemp("grocery"), load_sight("resnet18", 1, silent)
+    root, pipeline = tmp_path_factory.mktemp("grocery"), load_pipeline("resnet18", 1, silent)
     for folder in sorted((data / "grocery" / "query").iterdir())[1::4]:
         (root / folder.name).symlink_to(folder)
-    found = from_folders(root, sight, silent)
+    found = from_folders(root, pipeline, silent)
     return Dataset(
         found.classes,
         found.strangers,
-        unrelated_vectors(sorted((data / "unrelated").iterdir()), sight, silent),
+        unrelated_vectors(sorted((data / "unrelated").iterdir()), pipeline, silent),
     )
 
 
@@ -158,5 +158,5 @@ def test_several_prototypes_beat_one_mean_on_merged_classes(grocery, monkeypatch
         return summarise(episodes, {}, 5).methods["ours"].mean
 
     several = accuracy()
-    monkeypatch.setattr(looks, "_APART", np.inf)
+    monkeypatch.setattr(clusters, "_APART", np.inf)
     assert several > accuracy()

@@ -237,7 +237,7 @@ def test_snaps_bring_no_forgotten_class_back(recognizer, clips, photos):
 
 def test_w_does_not_reach_a_subject_that_left_and_was_forgotten(recognizer, tmp_path):
     clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 2), *showing(MUG, 0, empty_s=4)])
-    forget = lambda: (recognizer.forget(MUG), recognizer.memory.refresh())  # noqa: E731
+    forget = lambda: (recognizer.forget(MUG), recognizer.cache.refresh())  # noqa: E731
     assert "no answer to correct" in play(recognizer, clip, {5: forget, 6: "w"})[1]
 
 

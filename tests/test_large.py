@@ -58,8 +58,8 @@ def test_words_agree_with_transformers(data, tmp_path):
     with torch.inference_mode():
         expected = AutoModel.from_pretrained(name)(**inputs)
     with Recognizer.open(tmp_path / "store.db", model="siglip") as recognizer:
-        sight = recognizer.memory.sight()
-        assert (recognizer.memory.embed_words(texts, sight) * np.asarray(expected.text_embeds)).sum(
-            1
-        ).min() > 0.9999
-        assert sight.embedder.embed(square) @ np.asarray(expected.image_embeds[0]) > 0.98
+        pipeline = recognizer.cache.pipeline()
+        assert (
+            recognizer.cache.embed_words(texts, pipeline) * np.asarray(expected.text_embeds)
+        ).sum(1).min() > 0.9999
+        assert pipeline.embedder.embed(square) @ np.asarray(expected.image_embeds[0]) > 0.98

@@ -164,7 +164,7 @@ def test_switching_keeps_the_classes_and_an_interruption_changes_nothing(recogni
     with pytest.raises(KeyboardInterrupt), Recognizer.open(shop, progress=interrupt) as other:
         other.switch("mobilenetv3")
     assert shop.read_bytes() == before
-    recognizer.memory.refresh()
+    recognizer.cache.refresh()
     recognizer.backup(shop.with_name("old.db"))
     cli("switch", "mobilenetv3", "--store", shop)
     assert [recognizer.classify(photos / k / "5.jpg")[0].label for k in PRODUCTS] == [
@@ -173,7 +173,7 @@ def test_switching_keeps_the_classes_and_an_interruption_changes_nothing(recogni
         TEA,
         None,
     ]
-    assert recognizer.memory.sight().embedder.metadata.name == "mobilenetv3"
+    assert recognizer.cache.pipeline().embedder.metadata.name == "mobilenetv3"
     cli("enrol", JUICE, photos / JUICE, "--store", shop.with_name("old.db"))
     assert recognizer.merge(shop.with_name("old.db")).snaps == 6
     assert recognizer.classify(photos / JUICE / "5.jpg")[0].label == JUICE

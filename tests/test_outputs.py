@@ -17,7 +17,7 @@ from edge_fewshot.camera import Frame, NoFrame
 from edge_fewshot.outputs import outbox, systemd
 from edge_fewshot.outputs.broker import Broker
 from edge_fewshot.outputs.webhook import Webhook
-from edge_fewshot.scene.events import Event
+from edge_fewshot.tracking.events import Event
 from support import (
     JUICE,
     MUG,

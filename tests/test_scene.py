@@ -7,10 +7,10 @@ import pytest
 import stage
 from edge_fewshot import Camera, Recognizer
 from edge_fewshot.camera import Frame
+from edge_fewshot.enrolment.snaps import SnapPicker, snaps_from_video
+from edge_fewshot.finders.subject import middle_of
 from edge_fewshot.images import Box
-from edge_fewshot.scene.snaps import SnapPicker, snaps_from_video
-from edge_fewshot.scene.subject import middle_of
-from edge_fewshot.scene.watcher import Watcher
+from edge_fewshot.tracking.tracker import Tracker
 from stage import film, over, placed
 
 KNOWN = ["car2", "cup4", "cow2", "tomato1", "pear3"]
@@ -34,16 +34,16 @@ def taught(data, views, tmp_path_factory):
     with Recognizer.open(tmp_path_factory.mktemp("scene") / "store.db") as recognizer:
         for name in KNOWN:
             turning = [(0.5, over(room, placed(view))) for view in views[name][::3]]
-            watcher = Watcher(recognizer.memory.knowledge, 5)
+            tracker = Tracker(recognizer.cache.knowledge, 5)
             recognizer.enrol(
-                name, snaps_from_video(film((1, room), *turning), watcher, whole=False)
+                name, snaps_from_video(film((1, room), *turning), tracker, whole=False)
             )
         yield recognizer
 
 
 @pytest.fixture
 def embeddings(taught, monkeypatch):
-    embedder, calls = taught.memory.sight().embedder, []
+    embedder, calls = taught.cache.pipeline().embedder, []
     embed = embedder.embed
     monkeypatch.setattr(embedder, "embed", lambda pixels: calls.append(1) or embed(pixels))
     return calls
@@ -269,7 +269,7 @@ def test_real_bottles(data, tmp_path):
     with Recognizer.open(tmp_path / "store.db") as recognizer, Camera(path) as camera:
         first = (frame for frame in camera if 18.5 < frame.time_s < 25)
         recognizer.enrol(
-            "bottle", snaps_from_video(first, Watcher(recognizer.memory.knowledge, 5), False)
+            "bottle", snaps_from_video(first, Tracker(recognizer.cache.knowledge, 5), False)
         )
         found = visits(recognizer, Camera(path))
     named = [visit for visit in found if visit["names"]]

@@ -165,7 +165,7 @@ def test_a_span_outlasts_the_clocks_jump_at_boot(shop, tmp_path, monkeypatch, ju
         set_clock(0)
         (timesync / "synchronized").touch()
         if not restarted:
-            recognizer.memory.refresh()
+            recognizer.cache.refresh()
     with Recognizer.open(shop) as recognizer:
         mug, _, tea = recognizer.classes()
         assert mug.expires.timestamp() == pytest.approx(real() + 8 * 3600, abs=60)
@@ -192,7 +192,7 @@ def test_a_later_stranger_does_not_keep_an_earlier_one_longer(recognizer, photos
         recognizer.correct(photos / JUICE / f"{hours % 5}.jpg", None, expires=timedelta(hours=8))
     assert len(recognizer.store.snap_ids(NONE_OF_MINE)) == 2
     monkeypatch.setattr(time, "time", lambda: start + 3600 * 9)
-    recognizer.memory.refresh()
+    recognizer.cache.refresh()
     assert not recognizer.store.snap_ids(NONE_OF_MINE)
 
 
@@ -215,7 +215,7 @@ def test_vectors_of_two_models_never_meet(recognizer, shop):
         pytest.raises(ModelError, match="switch"),
         Recognizer.open(shop, model="mobilenetv3") as other,
     ):
-        other.memory.refresh()
+        other.cache.refresh()
     with pytest.raises(StoreError, match="another model"):
         recognizer.store.add(recognizer.store.get(MUG).id, [made_up_snap(0)], "made up")
 
@@ -291,5 +291,5 @@ def test_a_retention_period_stays_until_it_is_changed(recognizer):
     visits.begin(recognizer.store, "old", MUG, 0.8, time.time() - 100 * 86_400)
     for keep, kept in ((None, 1), (timedelta(days=99), 0)):
         visits.set_retention(recognizer.store, keep)
-        recognizer.memory.refresh()
+        recognizer.cache.refresh()
         assert len([*visits.listed(recognizer.store)]) == kept

@@ -30,7 +30,7 @@ def frames(bench):
 
 
 def start(bench):
-    model = bench.ours.memory.sight().embedder.path
+    model = bench.ours.cache.pipeline().embedder.path
     bare = seconds(lambda: quietly(sys.executable, "-c", _BARE, model, bench.small), 7)
     ours = seconds(lambda: quietly(*COMMAND, "classify", bench.small, *bench.options()), 7)
     print(f"\nStart to first answer, 100 classes: {ms(ours)}, {ours / bare:.2f}× a bare script.")
@@ -74,7 +74,7 @@ def folders(bench):
         "switch, to resnet18-plain": ["switch", "resnet18-plain"],
     }
     with Recognizer.open(bench.folder / "plain.db", model="resnet18-plain") as other:
-        other.memory.sight()  # so that building the model is not timed
+        other.cache.pipeline()  # so that building the model is not timed
     rows = [
         (name, ms(once(partial(quietly, *COMMAND, *arguments, *options))))
         for name, arguments in commands.items()

@@ -38,7 +38,7 @@ def watching(bench):
 
 def _baseline(bench, store):
     with Recognizer.open(store) as recognizer:
-        if recognizer.memory.model == "faces":
+        if recognizer.cache.model == "faces":
             return baselines.faces_on_every_frame(bench.threads)
     return baselines.answering(baselines.onnx_runtime(bench.plain, bench.threads))
 

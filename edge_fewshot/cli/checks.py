@@ -93,7 +93,7 @@ def _model(given: Given) -> str:
 
 
 def _speed(recognizer: Recognizer) -> str:
-    embedder, frame = recognizer.memory.refresh().sight.embedder, demo_frame(3)
+    embedder, frame = recognizer.cache.refresh().pipeline.embedder, demo_frame(3)
     seconds: list[float] = []
     while len(seconds) < 30 and sum(seconds) < 3:
         start = time.perf_counter()
@@ -104,7 +104,7 @@ def _speed(recognizer: Recognizer) -> str:
     precision = f", {embedder.metadata.precision}" if isinstance(embedder, Backbone) else ""
     each = 1000 * statistics.median(seconds)
     return (
-        f"{recognizer.memory.model}{precision}: {each:.1f} ms from a 640 × 480 frame to an answer."
+        f"{recognizer.cache.model}{precision}: {each:.1f} ms from a 640 × 480 frame to an answer."
     )
 
 

@@ -115,22 +115,26 @@ def evaluate(root: Path | None, ways: int | None, shots: int | None, **given: An
 
 def _dataset(root: Path | None, given: dict[str, Any]) -> "Dataset":
     from ..evaluation.data import from_folders, from_store, unrelated_vectors
+    from ..finders.pipelines import load_pipeline
     from ..model.cards import DEFAULT_MODEL
     from ..model.supply import canonical
     from ..photos import expand
-    from ..scene.sights import load_sight
 
     if root:
-        sight = load_sight(canonical(given["model"] or DEFAULT_MODEL), given["threads"], progress)
-        data = from_folders(root, sight, progress)
+        pipeline = load_pipeline(
+            canonical(given["model"] or DEFAULT_MODEL), given["threads"], progress
+        )
+        data = from_folders(root, pipeline, progress)
     else:
         with options.open_recognizer(given) as recognizer:
-            sight = recognizer.memory.sight()
-            data = from_store(recognizer.store, sight)
+            pipeline = recognizer.cache.pipeline()
+            data = from_store(recognizer.store, pipeline)
         note("Snaps that were taken together are more alike than later sightings will be.")
     if not given["strangers"]:
         return data
-    return replace(data, unrelated=unrelated_vectors(expand([given["strangers"]]), sight, progress))
+    return replace(
+        data, unrelated=unrelated_vectors(expand([given["strangers"]]), pipeline, progress)
+    )
 
 
 def _print(report: "Report", shots: int) -> None:

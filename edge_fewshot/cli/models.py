@@ -65,7 +65,7 @@ def switch(to: str, **shared: Any) -> None:
     """Change a store's model, without enrolling anything again."""
     with options.open_recognizer(shared) as recognizer:
         recognizer.switch(to)
-        say(f"{recognizer.store.path} now uses {recognizer.memory.model}.")
+        say(f"{recognizer.store.path} now uses {recognizer.cache.model}.")
 
 
 @click.command()

@@ -97,4 +97,4 @@ def open_recognizer(given: dict[str, Any], create: bool = False) -> "Recognizer"
 def note_if_new(recognizer: "Recognizer") -> None:
     """A slip in --store would otherwise pass unnoticed."""
     if not recognizer.store.setting("model"):
-        note(f"Starting a new store at {recognizer.store.path}, for {recognizer.memory.model}.")
+        note(f"Starting a new store at {recognizer.store.path}, for {recognizer.cache.model}.")

@@ -134,7 +134,7 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
     with options.open_recognizer(shared) as recognizer:
         if not (photos := expand(paths)):
             raise InputError(f"There are no photos in {paths[0]}. Check the path.")
-        if not recognizer.memory.refresh().gallery.listed:
+        if not recognizer.cache.refresh().gallery.listed:
             note("Nothing is enrolled yet, so every answer is unknown. See 'edge-fewshot enrol'.")
         for photo in tracked(photos, "Classifying", progress):
             try:

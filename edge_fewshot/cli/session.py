@@ -20,7 +20,7 @@ from ..live.tour import Tour
 from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
 from ..outputs.systemd import Notifier
-from ..scene.events import Event
+from ..tracking.events import Event
 from .options import note_if_new, open_recognizer
 from .printing import note, progress, say, say_json
 from .vetting import Given
@@ -178,7 +178,7 @@ class _Printer:
 
     def _step(self, _: Frame | NoFrame) -> None:
         status = self._live.status
-        settled = not (status.busy or self._live.teacher.lesson)
+        settled = not (status.busy or self._live.teacher.capture)
         message = status.message if settled else ""
         if message and message != self._message:
             self.through(partial(note, message))

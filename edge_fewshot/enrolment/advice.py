@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..finders.faces.finder import faces_in
+from ..gallery.clusters import view_spread
 from ..gallery.gallery import Gallery
-from ..gallery.looks import view_spread
 from ..gallery.records import NewSnap
 from ..images import Floats, shrunk
 from ..model.cards import YUNET
 from ..model.faces import FaceDetector
 from ..model.hub import at_hand
-from ..scene.faces import faces_in
 
 # Two classes of things look alike when the snaps of one score this share as much for the other.
 _ALIKE = 0.5

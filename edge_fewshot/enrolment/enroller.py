@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..cache import GalleryCache
 from ..errors import InputError
+from ..finders.subject import Pipeline
 from ..gallery.loading import views_of
 from ..gallery.records import NewSnap
 from ..gallery.store import MOST_SNAPS, Store
 from ..images import Floats, Picture
 from ..labels import NONE_LABEL, clean_label, label_key
-from ..memory import Memory
 from ..photos import Upload, expand
 from ..progress import Progress
-from ..scene.subject import Sight
 from ..times import When, check_future
 from .advice import PersonCheck, lookalike, odd_snaps
-from .gathering import Source, gather, new_snap
+from .sources import Source, gather, new_snap
 
 Sources = Source | Iterable[Source]
 
@@ -48,8 +48,8 @@ class _Embedded:
 
 
 class Enroller:
-    def __init__(self, store: Store, memory: Memory, progress: Progress) -> None:
-        self._store, self._memory, self._progress = store, memory, progress
+    def __init__(self, store: Store, cache: GalleryCache, progress: Progress) -> None:
+        self._store, self._cache, self._progress = store, cache, progress
 
     def enrol_all(
         self,
@@ -62,27 +62,27 @@ class Enroller:
         listed = {label: _listed(sources) for label, sources in classes.items()}
         for label in listed:
             clean_label(label)  # before anything is saved
-        sight = self._memory.sight()
-        described = self._describe(words, sight)
+        pipeline = self._cache.pipeline()
+        described = self._describe(words, pipeline)
         total, done = sum(map(len, listed.values())), 0
         results = []
-        person_check = None if sight.faces else PersonCheck()
+        person_check = None if pipeline.faces else PersonCheck()
         means: dict[int, tuple[str, Floats, bool]] = {}
         for index, (label, sources) in enumerate(listed.items()):
-            made = self._embed(sight, label, sources, (done, total))
+            made = self._embed(pipeline, label, sources, (done, total))
             done += len(sources)
             if not made.snaps and (sources or label not in described):
                 reasons = made.skipped or [f"There are no photos or videos of '{label}'."]
                 results.append(Enrolment(label, saved=False, skipped=tuple(reasons)))
                 continue
             made.warnings += person_check.warnings(made.snaps) if person_check else []
-            with self._store.changing(sight.embedder.identity):
+            with self._store.changing(pipeline.embedder.identity):
                 class_id = self._store.class_for(label, create)
                 if label in described:
                     self._store.set_words(class_id, words[label], described[label])
                 if expires:
                     self._store.set_expiry(class_id, expires)
-                added = self._store.add(class_id, made.snaps, sight.embedder.identity)
+                added = self._store.add(class_id, made.snaps, pipeline.embedder.identity)
                 stored = self._store.get(label).label
             results.append(Enrolment(stored, (*added,), True, (*made.skipped,), (*made.warnings,)))
             if added:
@@ -91,9 +91,9 @@ class Enroller:
                 means[index] = class_id, mean, cut_out
         self._progress("Enrolling", total, total)
         del person_check  # its memory goes to the fit
-        gallery = self._memory.refresh().gallery
+        gallery = self._cache.refresh().gallery
         for index, seen in means.items():
-            alike = lookalike(*seen, gallery, sight.faces)
+            alike = lookalike(*seen, gallery, pipeline.faces)
             results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
         return results
 
@@ -101,14 +101,14 @@ class Enroller:
         """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
         check_future(expires)
         label = None if label is None or label_key(label) == NONE_LABEL else clean_label(label)
-        sight, listed = self._memory.sight(), _listed(sources)
-        made = self._embed(sight, label, listed, (0, len(listed)))
+        pipeline, listed = self._cache.pipeline(), _listed(sources)
+        made = self._embed(pipeline, label, listed, (0, len(listed)))
         self._progress("Enrolling", len(listed), len(listed))
         if not made.snaps:
             return Enrolment(
                 label, saved=False, skipped=(*made.skipped,) or ("No photo was given.",)
             )
-        with self._store.changing(sight.embedder.identity):
+        with self._store.changing(pipeline.embedder.identity):
             # The same picture under any name would contradict the correction.
             digests = [snap.picture.digest for snap in made.snaps]
             class_id = self._store.class_for(label)
@@ -116,18 +116,20 @@ class Enroller:
                 # Strangers share one class, and a later one must not keep the earlier longer.
                 self._store.set_expiry(class_id, expires, only_sooner=label is None)
             owners = {s: c for digest in digests for s, c in self._store.owners_of(digest).items()}
-            added = self._store.add(class_id, made.snaps, sight.embedder.identity, correction=True)
+            added = self._store.add(
+                class_id, made.snaps, pipeline.embedder.identity, correction=True
+            )
             self._store.erase_snaps(snap for snap, owner in owners.items() if owner != class_id)
             label = label and self._store.get(label).label
-        self._memory.refresh()
+        self._cache.refresh()
         return Enrolment(label, (*added,), skipped=(*made.skipped,))
 
-    def _describe(self, words: Mapping[str, str], sight: Sight) -> dict[str, Floats]:
+    def _describe(self, words: Mapping[str, str], pipeline: Pipeline) -> dict[str, Floats]:
         if not words:
             return {}
         if not all(text.strip() and len(text) <= LONGEST_WORDS for text in words.values()):
             raise InputError(f"Describe a class in 1 to {LONGEST_WORDS} characters.")
-        vectors = self._memory.embed_words(list(words.values()), sight)
+        vectors = self._cache.embed_words(list(words.values()), pipeline)
         if vectors is None:
             raise InputError(
                 "Only the siglip model can enrol from words. Start a store with '--model siglip', "
@@ -136,7 +138,11 @@ class Enroller:
         return dict(zip(words, vectors, strict=True))
 
     def _embed(
-        self, sight: Sight, label: str | None, sources: Sequence[Source], steps: tuple[int, int]
+        self,
+        pipeline: Pipeline,
+        label: str | None,
+        sources: Sequence[Source],
+        steps: tuple[int, int],
     ) -> _Embedded:
         made, names, known = _Embedded(), [], self._known(label)
         if len(sources) > MOST_SNAPS:
@@ -145,15 +151,15 @@ class Enroller:
                 f"'{label}'. Ten varied ones are plenty."
             )
             return made
-        for count, found in enumerate(gather(sight, sources, [views[0] for views in known])):
+        for count, found in enumerate(gather(pipeline, sources, [views[0] for views in known])):
             self._progress("Enrolling", steps[0] + min(count, len(sources) - 1), steps[1])
             if isinstance(found, str):
                 made.skipped.append(found)
             else:
                 names.append(found[0])
-                made.snaps.append(new_snap(sight, found[1]))
+                made.snaps.append(new_snap(pipeline, found[1]))
         views = np.array([*(snap.views for snap in made.snaps), *known])
-        made.warnings += odd_snaps(names, views, sight.faces)
+        made.warnings += odd_snaps(names, views, pipeline.faces)
         return made
 
     def _known(self, label: str | None) -> list[Floats]:

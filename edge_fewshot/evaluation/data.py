@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..enrolment.gathering import gather, new_snap
+from ..enrolment.sources import gather, new_snap
+from ..finders.subject import Pipeline
 from ..gallery.loading import views_of
 from ..gallery.store import Store
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
 from ..photos import PhotoSource, class_folders, expand
 from ..progress import Progress, tracked
-from ..scene.subject import Sight
 
 log = logging.getLogger(__name__)
 
@@ -46,32 +46,34 @@ class Dataset:
         return isinstance(self.strangers, KnownStrangers)
 
 
-def from_folders(root: Path, sight: Sight, progress: Progress) -> Dataset:
+def from_folders(root: Path, pipeline: Pipeline, progress: Progress) -> Dataset:
     classes = []
     for label, sources in tracked([*class_folders(root).items()], "Embedding photos", progress):
         snaps = []
-        for found in gather(sight, [*expand(sources, videos=True)], []):
+        for found in gather(pipeline, [*expand(sources, videos=True)], []):
             if isinstance(found, str):
                 log.warning("Skipped: %s", found)
             else:
-                snaps.append(new_snap(sight, found[1]))
+                snaps.append(new_snap(pipeline, found[1]))
         # A copy of a photo would put the same picture among both support and queries.
         if distinct := [*{snap.picture.digest: snap for snap in snaps}.values()]:
             cut_out = all(snap.picture.mask for snap in distinct)
             classes.append(Examples(label, np.array([s.views for s in distinct]), cut_out))
-    return Dataset(classes, sight.embedder.strangers)
+    return Dataset(classes, pipeline.embedder.strangers)
 
 
-def unrelated_vectors(photos: Sequence[PhotoSource], sight: Sight, progress: Progress) -> Floats:
+def unrelated_vectors(
+    photos: Sequence[PhotoSource], pipeline: Pipeline, progress: Progress
+) -> Floats:
     found = (
         f
         for photo in tracked(photos, "Embedding strangers", progress)
-        for f in gather(sight, [photo], [])
+        for f in gather(pipeline, [photo], [])
     )
-    return np.array([sight.embedder.embed(f[1].on()) for f in found if not isinstance(f, str)])
+    return np.array([pipeline.embedder.embed(f[1].on()) for f in found if not isinstance(f, str)])
 
 
-def from_store(store: Store, sight: Sight, only: Collection[str] | None = None) -> Dataset:
+def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = None) -> Dataset:
     """Of every class, or of those whose ids are in `only`."""
     classes = []
     with store.reading() as db:
@@ -80,4 +82,4 @@ def from_store(store: Store, sight: Sight, only: Collection[str] | None = None) 
                 ids = store.snap_ids(known.id)
                 views = np.array([views_of(db, snap) for snap in ids])
                 classes.append(Examples(known.label, views, store.picture(ids[0]).mask is not None))
-    return Dataset(classes, sight.embedder.strangers)
+    return Dataset(classes, pipeline.embedder.strangers)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
+from ..gallery.clusters import find_clusters, prototype_of
 from ..gallery.gallery import Gallery, fit_gallery
-from ..gallery.looks import find_looks, prototype_of
 from ..gallery.records import ClassInfo
 from ..images import Floats
 from .data import Dataset, Examples
@@ -43,10 +43,12 @@ class Episode:
         sample = {}
         for number, (known, picks) in enumerate(zip(self.classes, self.support, strict=True)):
             views = known.views[list(picks)].astype(np.float32)
-            groups = find_looks(views, [False] * len(views), split=not self.data.faces)
+            groups = find_clusters(views, [False] * len(views), split=not self.data.faces)
             sample[number] = [views[group] for group in groups]
-        prototypes = np.array([prototype_of(look) for looks in sample.values() for look in looks])
-        owners = np.repeat(range(len(sample)), [len(looks) for looks in sample.values()])
+        prototypes = np.array(
+            [prototype_of(cluster) for clusters in sample.values() for cluster in clusters]
+        )
+        owners = np.repeat(range(len(sample)), [len(clusters) for clusters in sample.values()])
         classes = [ClassInfo(str(n), known.label, 0) for n, known in enumerate(self.classes)]
         fit = fit_gallery(sample, prototypes, owners, self.data.strangers)
         return Gallery(classes, prototypes, owners, fit)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..gallery.looks import prototype_of
+from ..gallery.clusters import prototype_of
 from ..images import Floats
 from .episodes import Episode
 

@@ -40,7 +40,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         described = dict(db.execute("SELECT class, vector FROM word_vectors"))
         ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
         members = [json.loads(row[1]) for row in rows]
-        owners = np.repeat(np.arange(len(rows)), [len(looks) for looks in members])
+        owners = np.repeat(np.arange(len(rows)), [len(clusters) for clusters in members])
         prototypes = np.frombuffer(b"".join(row[2] for row in rows), "<f2")
         prototypes = prototypes.reshape(len(owners), -1 if rows else embedder.strangers.width)
         members = members[: sum(row[0] != NONE_OF_MINE for row in rows)]
@@ -68,12 +68,14 @@ def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words |
 
 def _sample(db: sqlite3.Connection, members: list[list[list[str]]]) -> dict[int, list[Floats]]:
     sample, count = {}, 0
-    for owner, looks in enumerate(members):
-        # Take from each look in turn, largest first.
-        turns = chain.from_iterable(zip_longest(*sorted(looks, key=len, reverse=True)[:5]))
+    for owner, clusters in enumerate(members):
+        # Take from each cluster in turn, largest first.
+        turns = chain.from_iterable(zip_longest(*sorted(clusters, key=len, reverse=True)[:5]))
         chosen = [snap for snap in turns if snap][:_SAMPLE_SNAPS_A_CLASS]
-        kept = ([snap for snap in look if snap in chosen] for look in looks)
-        sample[owner] = [np.array([views_of(db, snap) for snap in look]) for look in kept if look]
+        kept = ([snap for snap in cluster if snap in chosen] for cluster in clusters)
+        sample[owner] = [
+            np.array([views_of(db, snap) for snap in cluster]) for cluster in kept if cluster
+        ]
         count += len(chosen)
         if count >= _SAMPLE_SNAPS:
             break

@@ -1,6 +1,6 @@
 """A metric fitted to the gallery in closed form.
 
-Directions in which the snaps of one look differ count for less, and the rest for more. Cosines
+Directions in which the snaps of one cluster differ count for less, and the rest for more. Cosines
 are taken from `centre`, in the inner product of `precision`.
 """
 
@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from ..images import Floats
-from .looks import prototype_of
+from .clusters import prototype_of
 
-# The share of the scatter between looks that is also evened out, so that what all the classes
-# have in common does not make them all similar. It counts for less as a look gains snaps.
+# The share of the scatter between clusters that is also evened out, so that what all the classes
+# have in common does not make them all similar. It counts for less as a cluster gains snaps.
 _BETWEEN = 0.2
 # Added to every direction, as a share of the mean scatter. With few snaps this dominates in most
 # directions, and the metric falls back to plain cosine there.
@@ -65,29 +65,33 @@ class Metric:
 
 
 class HeldOut:
-    """Cosines as they would be had a snap or a class not been among the looks that were fitted.
+    """Cosines as they would be had a snap or a class not been among the clusters that were fitted.
 
     Scores of what the metric has seen are far too high to set a threshold by. Woodbury's identity
     gives the fit without some rows from a system only as large as those rows are many.
     """
 
-    def __init__(self, metric: Metric, looks: int) -> None:
-        self._metric, self._weight = metric, looks + _WORLD
+    def __init__(self, metric: Metric, clusters: int) -> None:
+        self._metric, self._weight = metric, clusters + _WORLD
 
-    def snap_to_look(self, look: Floats, index: int) -> Floats:
-        """(2,): one snap, whole and cut out, against the rest of its look (K, V, D)."""
-        look, centre = look.astype(np.float32), self._metric.centre
-        rest, own = np.delete(look, index, 0), look[index].mean(0)
-        pull = (len(look) / len(rest)) ** 0.5 * (own - look.mean((0, 1)))
-        moved = centre + (prototype_of(rest) - prototype_of(look)) / self._weight
-        removed = np.vstack([look[index] - own + pull, _rows(look, centre)[-1]])
+    def snap_to_cluster(self, cluster: Floats, index: int) -> Floats:
+        """(2,): one snap, whole and cut out, against the rest of its cluster (K, V, D)."""
+        cluster, centre = cluster.astype(np.float32), self._metric.centre
+        rest, own = np.delete(cluster, index, 0), cluster[index].mean(0)
+        pull = (len(cluster) / len(rest)) ** 0.5 * (own - cluster.mean((0, 1)))
+        moved = centre + (prototype_of(rest) - prototype_of(cluster)) / self._weight
+        removed = np.vstack([cluster[index] - own + pull, _rows(cluster, centre)[-1]])
         added = _rows(rest, moved)[-1:]
-        return self._cosines(look[index, :2], prototype_of(rest)[None], moved, removed, added)[:, 0]
+        return self._cosines(cluster[index, :2], prototype_of(rest)[None], moved, removed, added)[
+            :, 0
+        ]
 
-    def class_to_others(self, looks: Sequence[Floats], vectors: Floats, others: Floats) -> Floats:
-        """(N, M): vectors of the class that has these looks, against other prototypes."""
+    def class_to_others(
+        self, clusters: Sequence[Floats], vectors: Floats, others: Floats
+    ) -> Floats:
+        """(N, M): vectors of the class that has these clusters, against other prototypes."""
         centre = self._metric.centre
-        removed = np.concatenate([_rows(look, centre) for look in looks])
+        removed = np.concatenate([_rows(cluster, centre) for cluster in clusters])
         return self._cosines(vectors, others, centre, removed, removed[:0])
 
     def _cosines(
@@ -119,23 +123,23 @@ def _lengths(centred: Floats, turned: Floats) -> Floats:
     return lengths
 
 
-def _rows(look: Floats, centre: Floats) -> Floats:
-    """Rows R such that RᵀR is what a look's views (K, V, D) add to the scatter. The last row is
-    its part in the scatter between looks.
+def _rows(cluster: Floats, centre: Floats) -> Floats:
+    """Rows R such that RᵀR is what a cluster's views (K, V, D) add to the scatter. The last row is
+    its part in the scatter between clusters.
     """
-    views = look.reshape(-1, look.shape[-1]).astype(np.float32)
-    mean, weight = views.mean(0), _BETWEEN * len(views) / len(look) ** 0.5
+    views = cluster.reshape(-1, cluster.shape[-1]).astype(np.float32)
+    mean, weight = views.mean(0), _BETWEEN * len(views) / len(cluster) ** 0.5
     return np.vstack([views - mean, weight**0.5 * (mean - centre)])
 
 
-def fit_metric(looks: Sequence[Floats], world: Floats) -> Metric:
-    """Fit to the views (K, V, D) of each look. `world` is the mean vector of drawn pictures."""
-    centre = (sum(map(prototype_of, looks)) + _WORLD * world) / (len(looks) + _WORLD)
+def fit_metric(clusters: Sequence[Floats], world: Floats) -> Metric:
+    """Fit to the views (K, V, D) of each cluster. `world` is the mean vector of drawn pictures."""
+    centre = (sum(map(prototype_of, clusters)) + _WORLD * world) / (len(clusters) + _WORLD)
     scatter = np.zeros((len(centre), len(centre)), np.float32)
     waiting: list[Floats] = []
-    for count, look in enumerate(looks, 1):
-        waiting.append(_rows(look, centre))
-        if count == len(looks) or sum(map(len, waiting)) >= _ROWS_AT_ONCE:
+    for count, cluster in enumerate(clusters, 1):
+        waiting.append(_rows(cluster, centre))
+        if count == len(clusters) or sum(map(len, waiting)) >= _ROWS_AT_ONCE:
             rows, waiting = np.concatenate(waiting), []
             # A band at a time, or the product would be a second matrix of the same size.
             for start in range(0, len(scatter), _BAND):

@@ -17,8 +17,8 @@ from ..labels import check_not_reserved, clean_label, label_key
 from ..model.cards import FACES
 from ..times import When, check_future, moment, timestamp
 from . import clock
+from .clusters import find_clusters, prototype_of
 from .database import Database, new_id
-from .looks import find_looks, prototype_of
 from .records import NONE_OF_MINE, ClassInfo, NewSnap, StoredPicture, from_blob, to_blob
 
 MOST_CLASSES = 20_000
@@ -272,7 +272,7 @@ class Store(Database):
                 self.erase_class(class_id)
 
     def regroup(self, class_id: str) -> None:
-        """Work out a class's looks again, after its snaps have changed."""
+        """Work out a class's clusters again, after its snaps have changed."""
         with self.changing() as db:
             rows = db.execute(
                 "SELECT id, digest, correction, views FROM snaps JOIN vectors ON snap = id"
@@ -288,8 +288,8 @@ class Store(Database):
                 return
             ids, digests, alone, blobs = zip(*rows, strict=True)
             views = np.array([from_blob(blob) for blob in blobs], np.float32)
-            # A network for faces already gives one person one look.
-            groups = find_looks(views, alone, split=self.setting("model") != FACES)
+            # A network for faces already gives one person one cluster.
+            groups = find_clusters(views, alone, split=self.setting("model") != FACES)
             members = json.dumps([[ids[index] for index in group] for group in groups])
             prototypes = np.array([prototype_of(views[group]) for group in groups], "<f2")
             digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..images import Floats, unit
 from ..model.embedder import KnownStrangers
-from .looks import prototype_of
+from .clusters import prototype_of
 from .metric import HeldOut, Metric
 
 STRANGER_FACES_NAMED = 0.001
@@ -32,7 +32,7 @@ _CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.2, 1.3
 # sightings will be, so the threshold is this share of what the weakest left-out snaps score.
 _OF_WEAK_MATCH, _WEAK = 0.83, 0.15
 
-# A clear match is about what one look at the true class usually scores. Averaging looks cancels
+# A clear match is about what one observation of the true class usually scores. Averaging cancels
 # noise, so a true match gets there as it shows more sides, and a look-alike seldom does.
 _OF_USUAL_MATCH, _CLEAR_BETWEEN = 0.95, (1.3, 1.8)
 
@@ -48,8 +48,8 @@ class Thresholds:
     cut_out: float
     """For a subject on plain grey, which scores higher."""
     clear: float | None = None
-    """How many thresholds make a clear match, for the mean vector of a visit's looks. None where
-    the threshold is already safe at first sight."""
+    """How many thresholds make a clear match, for the mean vector of a visit. None where
+    the threshold is already safe at first pipeline."""
 
 
 def _deviations(rate: float, prototypes: int) -> float:
@@ -78,7 +78,7 @@ def fit_thresholds(
     owners: Floats,
     strangers: Floats,
 ) -> Thresholds:
-    """`sample` has, by class number, the views (K, V, D) of the looks that the metric was fitted
+    """`sample` has, by class number, the views (K, V, D) of the clusters that the metric was fitted
     to. `prototypes` (P, D) are all the gallery's, and `owners` (P,) their class numbers.
     """
     directions = metric.directions(prototypes)[0]
@@ -88,10 +88,10 @@ def fit_thresholds(
     probed = dict(list(sample.items())[:_PROBE_CLASSES])
     held_out = HeldOut(metric, sum(map(len, sample.values())))
     true = [
-        held_out.snap_to_look(look, index)
-        for looks in probed.values()
-        if len(look := max(looks, key=len)) > 1
-        for index in range(min(len(look), _PROBES // len(probed)))
+        held_out.snap_to_cluster(cluster, index)
+        for clusters in probed.values()
+        if len(cluster := max(clusters, key=len)) > 1
+        for index in range(min(len(cluster), _PROBES // len(probed)))
     ]
     false = _false_scores(metric, held_out, probed, prototypes, directions, owners)
 
@@ -128,11 +128,13 @@ def _false_scores(
     if owners.min() == owners.max():
         return []
     scores = []
-    probes = [np.concatenate(looks)[: _PROBES // len(probed), :2] for looks in probed.values()]
+    probes = [
+        np.concatenate(clusters)[: _PROBES // len(probed), :2] for clusters in probed.values()
+    ]
     nearness = metric.normalised(np.array([prototype_of(p) for p in probes])) @ directions.T
-    for (owner, looks), snaps, near in zip(probed.items(), probes, nearness, strict=True):
+    for (owner, clusters), snaps, near in zip(probed.items(), probes, nearness, strict=True):
         others = np.flatnonzero(owners != owner)
         rivals = prototypes[others[np.argsort(-near[others])[:_RIVALS]]]
-        cosines = held_out.class_to_others(looks, np.concatenate(snaps), rivals)
+        cosines = held_out.class_to_others(clusters, np.concatenate(snaps), rivals)
         scores += list(cosines.max(1).reshape(-1, 2))
     return scores

@@ -8,14 +8,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
 from ..errors import EdgeFewshotError
 from ..images import Box
-from ..memory import REFRESH_S
 from ..recognizer import Recognizer
-from ..scene.events import Event
-from ..scene.watcher import Watcher
 from ..times import When
+from ..tracking.events import Event
+from ..tracking.tracker import Tracker
 from .status import InView, Status
 from .teacher import Teacher
 
@@ -40,7 +40,7 @@ class Live:
         self.on_frame: list[Callable[[Frame], None]] = []
         """All three are called by the loop, and must not wait for anything."""
         self.teacher = Teacher(recognizer, self._defer, self._enrolled, lifetime)
-        self.watcher = Watcher(recognizer.memory.knowledge, recognizer.strictness, region)
+        self.tracker = Tracker(recognizer.cache.knowledge, recognizer.strictness, region)
         self.stepped_at = time.monotonic()
         self.stopped = threading.Event()
         self._worker = ThreadPoolExecutor(1, "store")
@@ -53,7 +53,7 @@ class Live:
 
     @property
     def status(self) -> Status:
-        teacher, listed = self.teacher, self.recognizer.memory.knowledge().gallery.listed
+        teacher, listed = self.teacher, self.recognizer.cache.knowledge().gallery.listed
         message = self._problem or self._store_problem or teacher.message
         return Status(self._subjects, listed, teacher.prompt, message, teacher.busy, self._problem)
 
@@ -71,7 +71,7 @@ class Live:
         elif key == "u":
             teacher.undo()
         elif key == "b":
-            self._pending.put(lambda: self._emit(self.watcher.relearn()))
+            self._pending.put(lambda: self._emit(self.tracker.relearn()))
             teacher.message = "What is in view now counts as the empty scene."
         elif key == "q":
             self.stop()
@@ -80,7 +80,7 @@ class Live:
         """For one that is sent late: it must not tell the name of someone forgotten since."""
         if not event.class_id:
             return event
-        gallery = self.recognizer.memory.knowledge().gallery
+        gallery = self.recognizer.cache.knowledge().gallery
         index = gallery.index_of(event.class_id)
         return replace(event, label=None if index is None else gallery.classes[index].label)
 
@@ -100,7 +100,7 @@ class Live:
             self._worker.shutdown()
             self._run_pending()
             self._subjects = []
-            self._emit(self.watcher.close(self._time_s))
+            self._emit(self.tracker.close(self._time_s))
 
     def _tick(self) -> NoFrame:
         self.stopped.wait(REFRESH_S)
@@ -109,17 +109,17 @@ class Live:
     def _step(self, frame: Frame | NoFrame) -> None:
         self._time_s, self.stepped_at = frame.time_s, time.monotonic()
         self._run_pending()
-        if self.recognizer.memory.stale and not self._jobs:
+        if self.recognizer.cache.stale and not self._jobs:
             self._defer(self._refresh)
-        events = self.watcher.step(frame)
+        events = self.tracker.step(frame)
         if isinstance(frame, Frame):
             self._problem = None
-            self.teacher.observe(self.watcher, frame)
+            self.teacher.observe(self.tracker, frame)
         elif frame.problem or not self.camera:
             self._problem = frame.problem
             self.teacher.finish()
-        tracks, lesson = self.watcher.tracks, self.teacher.lesson
-        marked = lesson.track if lesson and lesson.track else next(iter(tracks), None)
+        tracks, capture = self.tracker.tracks, self.teacher.capture
+        marked = capture.track if capture and capture.track else next(iter(tracks), None)
         self._subjects = [
             InView(
                 t.number,
@@ -167,7 +167,7 @@ class Live:
     def _refresh(self) -> None:
         """A store that fails for a while does not stop recognition."""
         try:
-            self.recognizer.memory.refresh()
+            self.recognizer.cache.refresh()
             self._store_problem = ""
         except EdgeFewshotError as error:
             self._store_problem = str(error)

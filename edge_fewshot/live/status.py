@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..finders.subject import Subject
 from ..gallery.records import ClassInfo
 from ..images import Box
-from ..scene.subject import Subject
-from ..scene.track import Look
+from ..tracking.track import Observation
 
 KEYS = {
     "Space": "enrol",
@@ -28,7 +28,7 @@ class InView:
     similarity: float
     marked: bool
     """Whether the keys act on this one."""
-    look: Look | None
+    look: Observation | None
     sighting: Subject | None
     """The latest look, and what was looked at."""
 

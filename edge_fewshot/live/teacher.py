@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from ..camera import Frame
 from ..enrolment import Enrolment
+from ..enrolment.capture import SnapCapture
 from ..errors import EdgeFewshotError
 from ..gallery.gallery import Gallery
 from ..images import Picture
 from ..labels import NONE_LABEL, clean_label, counted, label_key, numbered
 from ..recognizer import Recognizer
-from ..scene.watcher import Watcher
 from ..times import When
-from .lesson import Lesson
+from ..tracking.tracker import Tracker
 from .status import Prompt
 from .undo import Undoable
 
@@ -33,7 +33,7 @@ Defer = Callable[[Callable[[], None]], None]
 class _Request:
     """A key that has been pressed and not yet saved."""
 
-    lesson: Lesson | None = None
+    capture: SnapCapture | None = None
     mistaken: Picture | None = None
     prompt: Prompt | None = None
     label: str | None = None
@@ -85,9 +85,9 @@ class Teacher:
         return request.prompt if request else None
 
     @property
-    def lesson(self) -> Lesson | None:
+    def capture(self) -> SnapCapture | None:
         request = self._request
-        return request.lesson if request else None
+        return request.capture if request else None
 
     @property
     def busy(self) -> bool:
@@ -98,19 +98,19 @@ class Teacher:
         with self._lock:
             if self._request:
                 return
-            lesson = self._new_lesson()
+            capture = self._new_capture()
             if label is None and ask:
-                self._request = _Request(lesson, prompt=Prompt("Name", self._free_name()))
+                self._request = _Request(capture, prompt=Prompt("Name", self._free_name()))
             else:
-                self._request = _Request(lesson, label=clean_label(label or self._free_name()))
+                self._request = _Request(capture, label=clean_label(label or self._free_name()))
 
     def add_to(self, number: int) -> None:
-        listed = self._recognizer.memory.knowledge().gallery.listed
+        listed = self._recognizer.cache.knowledge().gallery.listed
         with self._lock:
             if number > len(listed):
                 self.message = f"There is no class {number}. Space enrols a new one."
             elif not self._request:
-                self._request = _Request(self._new_lesson(), class_id=listed[number - 1].id)
+                self._request = _Request(self._new_capture(), class_id=listed[number - 1].id)
 
     def wrong(self) -> None:
         with self._lock:
@@ -156,10 +156,10 @@ class Teacher:
             self._enrolled(done.label)
         return done
 
-    def observe(self, watcher: Watcher, frame: Frame) -> None:
+    def observe(self, tracker: Tracker, frame: Frame) -> None:
         """Called by the loop for each frame."""
-        main = next(iter(watcher.tracks), None)
-        seen, gallery = self._last_seen, self._recognizer.memory.knowledge().gallery
+        main = next(iter(tracker.tracks), None)
+        seen, gallery = self._last_seen, self._recognizer.cache.knowledge().gallery
         if main and main.looked_at:
             self._last_seen = _Seen(main.looked_at.picture, frame.time_s, gallery)
         # A change of gallery may be that this very subject was forgotten.
@@ -173,30 +173,30 @@ class Teacher:
                 if frame.time_s - request.asked_s > _ABANDONED_S:
                     self.cancel()
             request = self._request
-            watcher.hold = request is not None
-            if request and request.lesson and not request.lesson.done:
-                request.lesson.observe(watcher, frame, named=not request.prompt)
-                self.message = request.lesson.coaching
+            tracker.hold = request is not None
+            if request and request.capture and not request.capture.done:
+                request.capture.observe(tracker, frame, named=not request.prompt)
+                self.message = request.capture.coaching
                 self._save_if_ready(request)
 
     def finish(self) -> None:
         """There are no more frames for now. Keep the snaps so far."""
         with self._lock:
-            if (request := self._request) and request.lesson:
-                request.lesson.done = True
+            if (request := self._request) and request.capture:
+                request.capture.done = True
                 self._save_if_ready(request)
 
-    def _new_lesson(self) -> Lesson:
-        lesson = Lesson(self._faces(), middle=time.monotonic() < self._middle_until)
-        self._middle_until, self.message = 0, lesson.coaching
-        return lesson
+    def _new_capture(self) -> SnapCapture:
+        capture = SnapCapture(self._faces(), middle=time.monotonic() < self._middle_until)
+        self._middle_until, self.message = 0, capture.coaching
+        return capture
 
     def _save_if_ready(self, request: _Request) -> None:
-        if request.prompt or (request.lesson and not request.lesson.done):
+        if request.prompt or (request.capture and not request.capture.done):
             return
         self._request = None
-        if request.lesson and not request.lesson.pictures:
-            self.message = f"Nothing was enrolled. {request.lesson.coaching}"
+        if request.capture and not request.capture.pictures:
+            self.message = f"Nothing was enrolled. {request.capture.coaching}"
             if not self._faces():
                 self.message += " Or press Space again now to take the middle of the picture."
                 self._middle_until = time.monotonic() + 10
@@ -219,10 +219,10 @@ class Teacher:
 
     def _save(self, request: _Request) -> str:
         label = request.label or ""
-        if not request.lesson:
+        if not request.capture:
             assert request.mistaken
             return self._correct([request.mistaken], label)
-        enrol, pictures = self._recognizer.enrol, request.lesson.pictures
+        enrol, pictures = self._recognizer.enrol, request.capture.pictures
         if request.class_id:
             if not (known := self._recognizer.store.by_id(request.class_id)):
                 return "That class has been erased meanwhile. Nothing was added."
@@ -246,14 +246,14 @@ class Teacher:
     def _undo(self) -> str:
         if not (done := self._undoable.undo()):
             return "There is nothing to undo. Only a recent enrolment or correction can be."
-        self._recognizer.memory.refresh()
+        self._recognizer.cache.refresh()
         return f"Undid the last change to '{done.label or NONE_LABEL}'."
 
     def _faces(self) -> bool:
-        return self._recognizer.memory.knowledge().sight.faces
+        return self._recognizer.cache.knowledge().pipeline.faces
 
     def _free_name(self) -> str:
-        listed = self._recognizer.memory.knowledge().gallery.listed
+        listed = self._recognizer.cache.knowledge().gallery.listed
         taken = {label_key(known.label) for known in listed}
         first = len(listed) + self._saving + 1
         names = (numbered(number, self._faces()) for number in itertools.count(first))

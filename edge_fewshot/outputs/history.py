@@ -4,7 +4,7 @@ from ..errors import StoreError
 from ..gallery import visits
 from ..gallery.database import new_id
 from ..gallery.store import Store
-from ..scene.events import Event
+from ..tracking.events import Event
 from .outbox import NotDeliveredError, Outbox
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from ..live.status import InView
-from ..scene.events import EventKind
+from ..tracking.events import EventKind
 
 STATUS_TOPIC = "homeassistant/status"
 PRESS = "PRESS"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..camera import Frame, NoFrame
 from ..errors import EdgeFewshotError
 from ..live.loop import Live
-from ..scene.events import Event
+from ..tracking.events import Event
 from . import home_assistant
 from .broker import Broker
 from .outbox import Outbox

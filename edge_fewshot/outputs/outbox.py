@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ..scene.events import Event
+from ..tracking.events import Event
 
 log = logging.getLogger(__name__)
 

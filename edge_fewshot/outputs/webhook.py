@@ -7,8 +7,8 @@ import requests
 
 from ..camera.network import without_secrets
 from ..errors import InputError
-from ..scene.events import Event
 from ..times import iso
+from ..tracking.events import Event
 from .outbox import NotDeliveredError, Outbox
 
 log = logging.getLogger(__name__)

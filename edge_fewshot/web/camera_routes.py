@@ -16,7 +16,7 @@ from ..camera import Frame
 from ..errors import NotFoundError
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
-from ..scene.events import Event
+from ..tracking.events import Event
 
 MOST_VIEWERS = 20
 _PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 1 / 15
@@ -77,7 +77,7 @@ def status_json(live: Live) -> dict[str, Any]:
             for s in status.subjects
         ],
         "numbered": [known.label for known in status.classes[:9]],
-        "revision": live.recognizer.memory.revision,
+        "revision": live.recognizer.cache.revision,
     }
 
 
@@ -180,7 +180,7 @@ def _add_events(app: FastAPI, live: Live) -> None:
 
         if last_event_id is not None:
             # Or a replay could name someone who was forgotten a moment ago.
-            await to_thread.run_sync(live.recognizer.memory.refresh)
+            await to_thread.run_sync(live.recognizer.cache.refresh)
         # An id from the future is from before a restart.
         start = newest() if last_event_id is None else last_event_id * (last_event_id <= newest())
         return StreamingResponse(following(start), media_type="text/event-stream")

@@ -81,7 +81,7 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
     @app.get("/api/backup", response_class=StreamingResponse)
     def backup() -> StreamingResponse:
         """A copy of the store."""
-        recognizer.memory.erase_expired()
+        recognizer.cache.erase_expired()
         copy = recognizer.store.open_copy()
         headers = {
             "Content-Disposition": 'attachment; filename="edge-fewshot-backup.db"',

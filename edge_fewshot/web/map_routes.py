@@ -40,7 +40,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
     ) -> dict[str, Any]:
         """With `shots`, one episode. Without, every snap, and scores from leaving one out."""
         with lock:
-            sight, gallery = recognizer.memory.refresh()
+            pipeline, gallery = recognizer.cache.refresh()
             pool = [known for known in gallery.listed if known.snaps > (shots or 0)]
             if len(pool) < 2:
                 more = (
@@ -48,7 +48,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
                 )
                 raise InputError(f"A map needs two classes{more}.")
             chosen = random.Random(seed).sample(pool, min(ways or MOST_WAYS, len(pool)))
-            data = from_store(recognizer.store, sight, {known.id for known in chosen})
+            data = from_store(recognizer.store, pipeline, {known.id for known in chosen})
             rounds = 1 if shots else _HELD_OUT_ROUNDS
             episodes = [*random_episodes(data, len(chosen), shots, rounds, seed)]
             report, shown = summarise(episodes, {}, recognizer.strictness), episodes[0]
@@ -57,7 +57,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
                 shown = replace(shown, support=everything)
             projection, number = Projection(shown), max(maps, default=0) + 1
             maps.pop(number - 3, None)
-            maps[number] = _Map(sight.embedder.identity, projection)
+            maps[number] = _Map(pipeline.embedder.identity, projection)
             classes = [
                 {
                     **asdict(score),
@@ -81,8 +81,8 @@ def add_routes(app: FastAPI, live: Live) -> None:
     @app.get("/api/map/{map_id}/live")
     def subjects(map_id: int) -> list[dict[str, Any]]:
         """Where the subjects in view lie on that map."""
-        known, sight = maps.get(map_id), recognizer.memory.knowledge().sight
-        if not known or known.identity != sight.embedder.identity:
+        known, pipeline = maps.get(map_id), recognizer.cache.knowledge().pipeline
+        if not known or known.identity != pipeline.embedder.identity:
             return []
         return [
             {

@@ -19,9 +19,9 @@ from ..gallery.records import NONE_OF_MINE, StoredPicture
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
 from ..live.status import InView
-from ..scene.events import Event
-from ..scene.track import Look
 from ..times import iso
+from ..tracking.events import Event
+from ..tracking.track import Observation
 
 MOST_KEPT, KEPT_S = 100, 3600
 _UNSURE = 0.58
@@ -38,7 +38,7 @@ class _Item:
     at: datetime
     kept_at: float
     picture: StoredPicture
-    look: Look
+    look: Observation
     identity: str
     suspects: set[str]
     """The ids of the classes that it has resembled. It goes when one of them is forgotten."""
@@ -80,8 +80,8 @@ class Review:
         seen, suspects = self._seen.pop(event.track, None), self._suspects.pop(event.track, set())
         if not (seen and seen.sighting and seen.look) or (seen.label and seen.similarity > _UNSURE):
             return
-        sight, gallery = self._live.recognizer.memory.knowledge()
-        picture, identity = StoredPicture.of(seen.sighting.picture), sight.embedder.identity
+        pipeline, gallery = self._live.recognizer.cache.knowledge()
+        picture, identity = StoredPicture.of(seen.sighting.picture), pipeline.embedder.identity
         with self._lock:
             item = _Item(
                 new_id(), event.at, time.monotonic(), picture, seen.look, identity, suspects
@@ -90,13 +90,13 @@ class Review:
 
     def items(self) -> list[_Item]:
         """Newest first. Those of a forgotten class go with it."""
-        sight, gallery = self._live.recognizer.memory.knowledge()
+        pipeline, gallery = self._live.recognizer.cache.knowledge()
         with self._lock:
             self._pruned_at = now = time.monotonic()
             self._items = [
                 item
                 for item in self._items
-                if now - item.kept_at < KEPT_S and item.identity == sight.embedder.identity
+                if now - item.kept_at < KEPT_S and item.identity == pipeline.embedder.identity
             ]
             if gallery is not self._sifted_by:
                 self._items, self._sifted_by = self._sifted(self._items, gallery), gallery
@@ -112,8 +112,8 @@ class Review:
             self._items = [item for item in self._items if item.id not in ids]
 
     def groups(self) -> list[dict[str, Any]]:
-        sight, gallery = self._live.recognizer.memory.knowledge()
-        strangers, found = sight.embedder.strangers, []
+        pipeline, gallery = self._live.recognizer.cache.knowledge()
+        strangers, found = pipeline.embedder.strangers, []
         if not (items := self.items()):
             return []
         vectors = np.array([item.look.vector for item in items])

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..camera import Frame, NoFrame
 from ..errors import InputError
+from ..finders.subject import Knowledge, Subject
 from ..gallery.gallery import Gallery
 from ..images import Box, bounds
 from .events import Event
-from .subject import Knowledge, Subject
 from .track import Track
 
 # People and their products move too slowly for more than 15 frames a second to tell anything,
@@ -24,15 +24,15 @@ _UNCOVERED_S = 1.0
 _GUESS_STRICTER = 3
 
 
-class Watcher:
+class Tracker:
     """Keeps time by the frames alone, so the same frames give the same events."""
 
     def __init__(
         self, knowledge: Callable[[], Knowledge], strictness: float, region: Box | None = None
     ) -> None:
         self._knowledge, self._strictness, self._region = knowledge, strictness, region
-        self._sight = knowledge().sight
-        self._finder = self._sight.finder()
+        self._pipeline = knowledge().pipeline
+        self._finder = self._pipeline.finder()
         self.area = Box(0, 0, 0, 0)
         """The part of the frame that is watched."""
         self.hold = False
@@ -63,12 +63,12 @@ class Watcher:
             return []
         events = [Event("camera_back", frame.time_s)] if self._lost else []
         previous_s, self._time_s, self._lost = self._time_s, frame.time_s, False
-        sight, gallery = self._knowledge()
-        if sight is not self._sight:
+        pipeline, gallery = self._knowledge()
+        if pipeline is not self._pipeline:
             # The store has changed to another model, so the evidence so far means nothing.
             self._tracks = [track for track in self._tracks if track.number]
             events += self.close()
-            self._sight, self._finder = sight, sight.finder()
+            self._pipeline, self._finder = pipeline, pipeline.finder()
         self._follow(self._find(frame), frame.time_s)
         for track in list(self._tracks):
             if self.fresh(track):
@@ -108,7 +108,7 @@ class Watcher:
                 track.follow(subject, time_s)
                 subjects.remove(subject)
         self._tracks += [
-            Track(subject, time_s, self._sight.embedder)
+            Track(subject, time_s, self._pipeline.embedder)
             for subject in subjects
             if not subject.faint
         ]

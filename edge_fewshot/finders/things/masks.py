@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..images import Pixels
+from ...images import Pixels
 
 SQUARE = np.ones((3, 3), np.uint8)
 

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from ..images import Box, Floats, Picture, Pixels, bounds, grey, resized, sharpness, shrunk
-from ..model.faces import FACE_SIDE, MARGIN, FaceDetector, FaceEmbedder
-from ..photos import Photo
-from .subject import Subject
+from ...images import Box, Floats, Picture, Pixels, bounds, grey, resized, sharpness, shrunk
+from ...model.faces import FACE_SIDE, MARGIN, FaceDetector, FaceEmbedder
+from ...photos import Photo
+from ..subject import Subject
 
 # Where SFace expects the eyes, the nose and the corners of the mouth, as x + yj.
 _TEMPLATE = np.array(
@@ -40,7 +40,7 @@ _WIDEST_FRAME = 640
 _CALM_S, _STILL_S = 0.19, 1.0
 
 
-class FaceSight:
+class FacePipeline:
     faces = True
     photo_side = 1400
 

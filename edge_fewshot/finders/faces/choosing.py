@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import InputError
-from ..images import Box, Floats
-from ..model.embedder import Embedder
-from .subject import Subject
+from ...errors import InputError
+from ...images import Box, Floats
+from ...model.embedder import Embedder
+from ..subject import Subject
 
 # One face is plainly the subject when it is this many times as prominent as the next.
 _PLAINLY = 2.0

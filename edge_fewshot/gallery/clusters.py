@@ -1,4 +1,4 @@
-"""Sorting a class's snaps into its distinct looks, each of which gets a prototype."""
+"""Sorting a class's snaps into its distinct clusters, each of which gets a prototype."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from ..images import Floats
 
-# Two groups of snaps are different looks when they lie this many times further apart, in squared
+# Two groups of snaps are different clusters when they lie this many times further apart, in squared
 # distance, than a snap's altered views lie from that snap. Closer ones are better averaged.
 _APART = 3.5
 
 
-def prototype_of(look: Floats) -> Floats:
-    """The mean (D,) of a look's views (K, V, D), in which unaltered views count double."""
-    means = look.mean(0, dtype=np.float32)
+def prototype_of(cluster: Floats) -> Floats:
+    """The mean (D,) of a cluster's views (K, V, D), in which unaltered views count double."""
+    means = cluster.mean(0, dtype=np.float32)
     prototype: Floats = (means.sum(0) + means[:2].sum(0)) / (len(means) + 2)
     return prototype
 
@@ -23,7 +23,7 @@ def view_spread(views: Floats) -> float:
     return float(views.var(1, dtype=np.float32).sum(-1).mean())
 
 
-def find_looks(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:
+def find_clusters(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:
     """Group snaps (K, V, D) by average linkage. Those marked `alone` join no group."""
     means = views.mean(1)
     limit = _APART * view_spread(views) if split else np.inf

@@ -5,15 +5,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..gallery.records import SNAP_SIDE
-from ..images import Floats, Picture, Pixels, resized
-from ..model.backbone import Backbone
-from ..photos import Photo
+from ...gallery.records import SNAP_SIDE
+from ...images import Floats, Picture, Pixels, resized
+from ...model.backbone import Backbone
+from ...photos import Photo
+from ..subject import Subject, middle_of, outlined
 from . import change
 from .background import Background, Thing
 from .masks import both
 from .shapes import standing_out
-from .subject import Subject, middle_of, outlined
 
 _CELLS = 160 * 120
 # Shaking for this long is a hand-held camera, and rest for this long a fixed one again.
@@ -27,7 +27,7 @@ _GUESS_GONE = 0.25
 _USUAL_LIGHT_S, _TOO_DARK = 600.0, 60
 
 
-class ThingSight:
+class ThingPipeline:
     faces = False
     photo_side = SNAP_SIDE
 

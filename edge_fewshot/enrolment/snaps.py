@@ -6,10 +6,10 @@ from itertools import combinations
 from typing import Literal
 
 from ..camera import Frame, NoFrame
+from ..finders.subject import Subject, difference, middle_of
 from ..images import Picture, Pixels, resized, sharpness
-from .subject import Subject, difference, middle_of
-from .track import Track
-from .watcher import Watcher
+from ..tracking.track import Track
+from ..tracking.tracker import Tracker
 
 _MOST_KEPT = 8
 _ALIKE = 0.3
@@ -66,14 +66,14 @@ def _sharpness(picture: Picture) -> float:
 
 
 def snaps_from_video(
-    frames: Iterable[Frame | NoFrame], watcher: Watcher, whole: bool
+    frames: Iterable[Frame | NoFrame], tracker: Tracker, whole: bool
 ) -> list[Picture]:
     """Snaps of the video's main subject. With `whole`, of its middle if no subject ever enters."""
     found, middle = SnapPicker(), SnapPicker()
     for count, frame in enumerate(frames):
-        watcher.step(frame)
-        main = next(iter(watcher.tracks), None)
-        if main and watcher.fresh(main) and not main.subject.flaw:
+        tracker.step(frame)
+        main = next(iter(tracker.tracks), None)
+        if main and tracker.fresh(main) and not main.subject.flaw:
             found.offer_track(main)
         elif whole and count % 5 == 0 and isinstance(frame, Frame) and not found.pictures:
             middle.offer(middle_of(frame.pixels))

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from .errors import ModelError, StoreError
+from .finders.pipelines import load_pipeline
+from .finders.subject import Knowledge, Pipeline
 from .gallery import visits
 from .gallery.loading import load_gallery
 from .gallery.merging import merge_stores
@@ -17,14 +19,12 @@ from .images import Floats
 from .model.backbone import Backbone
 from .model.cards import DEFAULT_MODEL, FACES, Card, cards
 from .progress import Progress
-from .scene.sights import load_sight
-from .scene.subject import Knowledge, Sight
 
 REFRESH_S = 0.2
 """How often a running camera looks for changes to its store."""
 
 
-class Memory:
+class GalleryCache:
     """The model is loaded when first needed, so listing and forgetting need none."""
 
     def __init__(
@@ -32,7 +32,7 @@ class Memory:
     ) -> None:
         self._store, self._wanted, self._threads, self._progress = store, wanted, threads, progress
         self._lock = threading.RLock()
-        self._sight: Sight | None = None
+        self._pipeline: Pipeline | None = None
         self._knowledge: Knowledge | None = None
         self._refreshed_at = -math.inf
         self.revision: str | None = None
@@ -62,50 +62,50 @@ class Memory:
                 self.erase_expired()
                 revision = store.setting("revision")
             if not self._knowledge or revision != self.revision:
-                sight = self.sight()
-                gallery, self.revision = load_gallery(store, sight.embedder)
-                self._knowledge = Knowledge(sight, gallery)
+                pipeline = self.pipeline()
+                gallery, self.revision = load_gallery(store, pipeline.embedder)
+                self._knowledge = Knowledge(pipeline, gallery)
             return self._knowledge
 
     def erase_expired(self) -> None:
         self._store.erase_expired()
         visits.prune(self._store, time.time())
 
-    def sight(self) -> Sight:
+    def pipeline(self) -> Pipeline:
         """The model that made the store's vectors."""
         with self._lock:
             stored = self._store.setting("identity")
-            if self._sight and self._sight.embedder.identity == stored:
-                return self._sight
+            if self._pipeline and self._pipeline.embedder.identity == stored:
+                return self._pipeline
             model, own = self.model, self._store.setting("model")
             changing = own not in (None, model) and bool(self._store.classes())
             if changing and own in (*cards(), FACES) and model in (*cards(), FACES):
                 raise self._other_model(model)
-            sight = load_sight(model, self._threads, self._progress)
-            if sight.embedder.identity == stored:
+            pipeline = load_pipeline(model, self._threads, self._progress)
+            if pipeline.embedder.identity == stored:
                 if own != model:
                     self._store.set("model", model)
             elif changing:
                 raise self._other_model(model)
-            elif self._sight and self._sight.embedder.identity == sight.embedder.identity:
+            elif self._pipeline and self._pipeline.embedder.identity == pipeline.embedder.identity:
                 # Two programs would otherwise take turns to embed everything again.
                 raise StoreError(
                     f"Another program has embedded {self._store.path} with another build of "
                     f"{model}. Stop one of the two, and start the other again."
                 )
             else:
-                self._switch(model, sight)
-            self._sight, self._wanted = sight, None
-            return sight
+                self._switch(model, pipeline)
+            self._pipeline, self._wanted = pipeline, None
+            return pipeline
 
     def switch(self, model: str) -> None:
         own = self._store.setting("model")
         if own and (own == FACES) != (model == FACES) and self._store.classes():
             raise self._other_model(model)
-        sight = load_sight(model, self._threads, self._progress)
-        self._switch(model, sight)
+        pipeline = load_pipeline(model, self._threads, self._progress)
+        self._switch(model, pipeline)
         with self._lock:
-            self._sight, self._wanted = sight, None
+            self._pipeline, self._wanted = pipeline, None
 
     def merge(self, other: Store) -> Merged:
         """A new store takes on the other's model. Snaps from another model are embedded again."""
@@ -117,24 +117,24 @@ class Memory:
                 f"One of {other.path} and {self._store.path} holds people and the other things, "
                 "which cannot share a store."
             )
-        sight = self.sight()
-        embed_words = partial(self.embed_words, sight=sight)
-        return merge_stores(self._store, other, sight.embedder, embed_words, self._progress)
+        pipeline = self.pipeline()
+        embed_words = partial(self.embed_words, pipeline=pipeline)
+        return merge_stores(self._store, other, pipeline.embedder, embed_words, self._progress)
 
-    def _switch(self, model: str, sight: Sight) -> None:
+    def _switch(self, model: str, pipeline: Pipeline) -> None:
         wordy = [known.label for known in self._store.classes() if not known.snaps]
-        if wordy and not worded_card(sight):
+        if wordy and not worded_card(pipeline):
             raise ModelError(
                 f"'{wordy[0]}' has words but no snaps, and {model} cannot read words. Add snaps "
                 f"to each such class ({len(wordy)} in all), or forget it, and switch again."
             )
-        embed_words = partial(self.embed_words, sight=sight)
-        switch_model(self._store, model, sight.embedder, embed_words, self._progress)
+        embed_words = partial(self.embed_words, pipeline=pipeline)
+        switch_model(self._store, model, pipeline.embedder, embed_words, self._progress)
 
-    def embed_words(self, texts: Sequence[str], sight: Sight) -> Floats | None:
+    def embed_words(self, texts: Sequence[str], pipeline: Pipeline) -> Floats | None:
         from .model.text import embed_texts
 
-        card = worded_card(sight)
+        card = worded_card(pipeline)
         return embed_texts(card, texts, self._threads, self._progress) if card else None
 
     def _other_model(self, model: str) -> ModelError:
@@ -150,9 +150,9 @@ class Memory:
         )
 
 
-def worded_card(sight: Sight) -> Card | None:
-    """The card whose text model goes with this sight, if there is one."""
-    if not isinstance(sight.embedder, Backbone):
+def worded_card(pipeline: Pipeline) -> Card | None:
+    """The card whose text model goes with this pipeline, if there is one."""
+    if not isinstance(pipeline.embedder, Backbone):
         return None
-    identity = sight.embedder.metadata.identity
+    identity = pipeline.embedder.metadata.identity
     return next((c for c in cards().values() if c.tokenizer and c.identity == identity), None)

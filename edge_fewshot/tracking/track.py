@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ..finders.subject import Subject, difference
 from ..gallery.gallery import Gallery, Verdict
 from ..images import Floats
 from ..model.embedder import Embedder, Strangers
 from .events import Event, EventKind
-from .subject import Subject, difference
 
 # A subject has settled when it moves less than its own size in a second and keeps that size.
 # One that never does, as on a belt, is looked at all the same after a while.
@@ -32,7 +32,7 @@ _OF_THE_OTHER = 0.45
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Observation:
     time_s: float
     vector: Floats
     cut_out: bool
@@ -45,18 +45,18 @@ class Track:
         """Given on arrival."""
         self.verdict = Verdict(None, False, 0.0)
         self.settled = False
-        self.looks: list[Look] = []
+        self.looks: list[Observation] = []
         self.looked_at: Subject | None = None
         self.started_s = self.seen_s = self.placed_s = self._settled_s = time_s
         self._place = subject.box
         self._first_look_s = math.inf
         self._gallery: Gallery | None = None
         self._judged_by: Gallery | None = None
-        self._scores: dict[Look, Floats] = {}
+        self._scores: dict[Observation, Floats] = {}
         self._weighed: dict[int, _Evidence] = {}
 
     @property
-    def latest(self) -> Look | None:
+    def latest(self) -> Observation | None:
         return self.looks[-1] if self.looks else None
 
     def event(self, kind: EventKind, time_s: float) -> Event:
@@ -92,7 +92,7 @@ class Track:
             return
         picture = subject.picture
         self.looks.append(
-            Look(time_s, self._embedder.embed(picture.on()), picture.mask is not None)
+            Observation(time_s, self._embedder.embed(picture.on()), picture.mask is not None)
         )
         self.looked_at, self._first_look_s = subject.kept(), min(self._first_look_s, time_s)
         del self.looks[:-_LOOKS_KEPT]
@@ -169,9 +169,9 @@ class Track:
 @dataclass(eq=False)
 class _Evidence:
     gallery: Gallery
-    earlier: list[Look]
-    looks: list[Look]
-    scores: dict[Look, Floats]
+    earlier: list[Observation]
+    looks: list[Observation]
+    scores: dict[Observation, Floats]
     _likeness: float | None = None
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..images import Floats, Pixels
+from ...images import Floats, Pixels
 from . import change
 from .masks import SQUARE, as_mask, both, disc, either, without
 from .shapes import blobs, completed, has_blob, without_arm

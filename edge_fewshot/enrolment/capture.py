@@ -3,12 +3,12 @@
 import math
 
 from ..camera import Frame
+from ..finders.subject import middle_of
 from ..images import Picture
 from ..labels import counted
-from ..scene.snaps import SnapPicker
-from ..scene.subject import middle_of
-from ..scene.track import Track
-from ..scene.watcher import Watcher
+from ..tracking.track import Track
+from ..tracking.tracker import Tracker
+from .snaps import SnapPicker
 
 ENOUGH_SNAPS = 5
 # Counted from the first snap. Someone who has already given the name is waiting.
@@ -16,7 +16,7 @@ _SHORTEST_S, _LONGEST_S, _LONGEST_ONCE_NAMED_S = 1.2, 6.0, 3.0
 _GIVE_UP_S = 8.0
 
 
-class Lesson:
+class SnapCapture:
     def __init__(self, faces: bool, middle: bool = False) -> None:
         self.coaching = "Hold it in view."
         self.done = False
@@ -30,15 +30,15 @@ class Lesson:
     def pictures(self) -> list[Picture]:
         return self._picker.pictures
 
-    def observe(self, watcher: Watcher, frame: Frame, named: bool) -> None:
-        now_s, tracks = frame.time_s, watcher.tracks
+    def observe(self, tracker: Tracker, frame: Frame, named: bool) -> None:
+        now_s, tracks = frame.time_s, tracker.tracks
         if named:
             self._named_s = min(self._named_s, now_s)
         # Once it has snaps it stays with its subject, so that a passer-by is never mixed in.
         if not self.pictures and self.track not in tracks:
             self.track = next(iter(tracks), None)
         if self.track in tracks or self._middle:
-            self._snap(watcher, frame)
+            self._snap(tracker, frame)
         elif self.pictures:
             self.done = True
         elif self._faces:
@@ -56,10 +56,10 @@ class Lesson:
         if self.done and count:
             self.coaching = f"That is enough: {counted(count, 'snap')}."
 
-    def _snap(self, watcher: Watcher, frame: Frame) -> None:
+    def _snap(self, tracker: Tracker, frame: Frame) -> None:
         if self.track is None or self._middle:
-            outcome = self._picker.offer(middle_of(frame.pixels[watcher.area.slices]))
-        elif not watcher.fresh(self.track):
+            outcome = self._picker.offer(middle_of(frame.pixels[tracker.area.slices]))
+        elif not tracker.fresh(self.track):
             return
         elif flaw := self.track.subject.flaw:
             self.coaching = f"Waiting: {flaw}."

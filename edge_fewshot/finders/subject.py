@@ -116,7 +116,7 @@ class Finder(Protocol):
         """Make a subject part of the empty scene, if it can be."""
 
 
-class Sight(Protocol):
+class Pipeline(Protocol):
     """A way to find and embed subjects. Everything else is the same for things and for faces."""
 
     faces: bool
@@ -133,7 +133,7 @@ class Sight(Protocol):
 
 
 class Knowledge(NamedTuple):
-    """A gallery, with the sight whose vectors it holds."""
+    """A gallery, with the pipeline whose vectors it holds."""
 
-    sight: Sight
+    pipeline: Pipeline
     gallery: Gallery

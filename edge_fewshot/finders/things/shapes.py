@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..images import Floats, Pixels
+from ...images import Floats, Pixels
 from .masks import SQUARE, as_mask, both, disc, either, without
 
 SMALLEST = 0.006

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..images import Box, Floats, Pixels, bounds, grey
+from ...images import Box, Floats, Pixels, bounds, grey
 from .masks import SQUARE, as_mask, both, disc, without
 
 # A pixel has changed when it differs by this many levels, more in bright parts and along edges,

@@ -7,21 +7,21 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import CameraError, InputError
+from ..finders.faces.choosing import agreeing_faces, candidates, plain_subject
+from ..finders.subject import Knowledge, Pipeline, Subject
 from ..gallery.gallery import USUAL_STRICTNESS, empty_gallery
 from ..gallery.records import NewSnap, StoredPicture
 from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
-from ..scene.choosing import agreeing_faces, candidates, plain_subject
-from ..scene.snaps import snaps_from_video
-from ..scene.subject import Knowledge, Sight, Subject
-from ..scene.watcher import Watcher
+from ..tracking.tracker import Tracker
+from .snaps import snaps_from_video
 
 Source = PhotoSource | Picture
 """A photo, a folder, a video, or a subject that has already been cut out."""
 
 
 def gather(
-    sight: Sight, sources: Sequence[Source], known: Sequence[Floats]
+    pipeline: Pipeline, sources: Sequence[Source], known: Sequence[Floats]
 ) -> Iterator[tuple[str, Picture] | str]:
     """Each usable picture with its name, or else why its source was skipped.
 
@@ -33,17 +33,17 @@ def gather(
             if isinstance(source, Picture):
                 yield f"Snap {number}", source
             elif is_video(source):
-                yield from _from_video(sight, Path(name_of(source)))
-            elif sight.faces:
-                crowds.append((name_of(source), _faces_of(sight, source)))
+                yield from _from_video(pipeline, Path(name_of(source)))
+            elif pipeline.faces:
+                crowds.append((name_of(source), _faces_of(pipeline, source)))
             else:
                 yield (
                     name_of(source),
-                    sight.in_photo(read_photo(source, sight.photo_side))[0].picture,
+                    pipeline.in_photo(read_photo(source, pipeline.photo_side))[0].picture,
                 )
         except (InputError, CameraError) as error:
             yield str(error)
-    agreeing = agreeing_faces([ranked for _, ranked in crowds], known, sight.embedder)
+    agreeing = agreeing_faces([ranked for _, ranked in crowds], known, pipeline.embedder)
     for (name, ranked), face in zip(crowds, agreeing, strict=True):
         try:
             yield name, (face or plain_subject(ranked)).picture
@@ -51,22 +51,22 @@ def gather(
             yield f"{name}: {error}"
 
 
-def _faces_of(sight: Sight, source: PhotoSource) -> list[tuple[Subject, float]]:
-    photo = read_photo(source, sight.photo_side)
+def _faces_of(pipeline: Pipeline, source: PhotoSource) -> list[tuple[Subject, float]]:
+    photo = read_photo(source, pipeline.photo_side)
     try:
-        return candidates(sight.in_photo(photo), bounds(photo.pixels))
+        return candidates(pipeline.in_photo(photo), bounds(photo.pixels))
     except InputError as error:
         raise InputError(f"{name_of(source)}: {error}") from error
 
 
-def _from_video(sight: Sight, path: Path) -> list[tuple[str, Picture]]:
-    nothing = Knowledge(sight, empty_gallery(sight.embedder.strangers))
+def _from_video(pipeline: Pipeline, path: Path) -> list[tuple[str, Picture]]:
+    nothing = Knowledge(pipeline, empty_gallery(pipeline.embedder.strangers))
     with Camera(path) as camera:
         pictures = snaps_from_video(
-            camera, Watcher(lambda: nothing, USUAL_STRICTNESS), not sight.faces
+            camera, Tracker(lambda: nothing, USUAL_STRICTNESS), not pipeline.faces
         )
     if not pictures:
-        wanted = "face" if sight.faces else "subject"
+        wanted = "face" if pipeline.faces else "subject"
         raise InputError(
             f"{path} shows no {wanted} that is sharp and near enough. Film the empty scene for a "
             "second, then bring the subject in and turn it slowly."
@@ -74,7 +74,7 @@ def _from_video(sight: Sight, path: Path) -> list[tuple[str, Picture]]:
     return [(f"Snap {number} of {path}", picture) for number, picture in enumerate(pictures, 1)]
 
 
-def new_snap(sight: Sight, picture: Picture) -> NewSnap:
+def new_snap(pipeline: Pipeline, picture: Picture) -> NewSnap:
     """Embedded as it is stored, so that embedding it again one day gives the same vectors."""
     stored = StoredPicture.of(picture)
-    return NewSnap(stored, sight.embedder.embed_views(stored.decode()).astype(np.float16))
+    return NewSnap(stored, pipeline.embedder.embed_views(stored.decode()).astype(np.float16))

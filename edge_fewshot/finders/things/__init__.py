@@ -1,0 +1,1 @@
+"""Finding things: what the network has not seen in the usual scene."""

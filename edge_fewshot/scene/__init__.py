@@ -1,1 +1,0 @@
-"""Finding subjects in frames, following them, and reporting their visits."""
