@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from .errors import ModelError, StoreError
+from .errors import EdgeFewshotError, ModelError, StoreError
+from .finders.base import Knowledge, Pipeline
 from .finders.pipelines import load_pipeline
-from .finders.subject import Knowledge, Pipeline
 from .gallery import visits
 from .gallery.loading import load_gallery
 from .gallery.merging import merge_stores
@@ -30,30 +30,41 @@ class GalleryCache:
     def __init__(
         self, store: Store, wanted: str | None, threads: int | None, progress: Progress
     ) -> None:
-        self._store, self._wanted, self._threads, self._progress = store, wanted, threads, progress
+        self.store, self._wanted, self._threads, self._progress = store, wanted, threads, progress
         self._lock = threading.RLock()
         self._pipeline: Pipeline | None = None
         self._knowledge: Knowledge | None = None
         self._refreshed_at = -math.inf
         self.revision: str | None = None
+        self.problem = ""
+        """Why the last `catch_up` failed."""
 
     @property
     def model(self) -> str:
-        return self._wanted or self._store.setting("model") or DEFAULT_MODEL
+        return self._wanted or self.store.setting("model") or DEFAULT_MODEL
 
     def knowledge(self) -> Knowledge:
         """As of the last refresh. This never waits for the disk, except the first time."""
         return self._knowledge or self.refresh()
 
-    @property
-    def stale(self) -> bool:
-        """Whether a running camera should refresh now."""
-        return time.monotonic() - self._refreshed_at >= REFRESH_S
+    def claim_refresh(self) -> bool:
+        """Whether a running camera should now have `catch_up` called. It says so once."""
+        due = time.monotonic() - self._refreshed_at >= REFRESH_S
+        self._refreshed_at = math.inf if due else self._refreshed_at
+        return due
+
+    def catch_up(self) -> None:
+        """A store that fails for a while does not stop recognition."""
+        try:
+            self.refresh()
+            self.problem = ""
+        except EdgeFewshotError as error:
+            self.problem = str(error)
 
     def refresh(self) -> Knowledge:
         """Catch up with the store, and erase what has expired."""
         with self._lock:
-            store, self._refreshed_at = self._store, time.monotonic()
+            store, self._refreshed_at = self.store, time.monotonic()
             # Each classified photo comes through here, so the usual case is one transaction.
             with store.reading():
                 due = store.has_expired() or visits.has_old(store, time.time())
@@ -68,29 +79,29 @@ class GalleryCache:
             return self._knowledge
 
     def erase_expired(self) -> None:
-        self._store.erase_expired()
-        visits.prune(self._store, time.time())
+        self.store.erase_expired()
+        visits.prune(self.store, time.time())
 
     def pipeline(self) -> Pipeline:
         """The model that made the store's vectors."""
         with self._lock:
-            stored = self._store.setting("identity")
+            stored = self.store.setting("identity")
             if self._pipeline and self._pipeline.embedder.identity == stored:
                 return self._pipeline
-            model, own = self.model, self._store.setting("model")
-            changing = own not in (None, model) and bool(self._store.classes())
+            model, own = self.model, self.store.setting("model")
+            changing = own not in (None, model) and bool(self.store.classes())
             if changing and own in (*cards(), FACES) and model in (*cards(), FACES):
                 raise self._other_model(model)
             pipeline = load_pipeline(model, self._threads, self._progress)
             if pipeline.embedder.identity == stored:
                 if own != model:
-                    self._store.set("model", model)
+                    self.store.set("model", model)
             elif changing:
                 raise self._other_model(model)
             elif self._pipeline and self._pipeline.embedder.identity == pipeline.embedder.identity:
                 # Two programs would otherwise take turns to embed everything again.
                 raise StoreError(
-                    f"Another program has embedded {self._store.path} with another build of "
+                    f"Another program has embedded {self.store.path} with another build of "
                     f"{model}. Stop one of the two, and start the other again."
                 )
             else:
@@ -99,8 +110,8 @@ class GalleryCache:
             return pipeline
 
     def switch(self, model: str) -> None:
-        own = self._store.setting("model")
-        if own and (own == FACES) != (model == FACES) and self._store.classes():
+        own = self.store.setting("model")
+        if own and (own == FACES) != (model == FACES) and self.store.classes():
             raise self._other_model(model)
         pipeline = load_pipeline(model, self._threads, self._progress)
         self._switch(model, pipeline)
@@ -110,26 +121,26 @@ class GalleryCache:
     def merge(self, other: Store) -> Merged:
         """A new store takes on the other's model. Snaps from another model are embedded again."""
         theirs = other.setting("model")
-        if theirs and not self._store.setting("model"):
+        if theirs and not self.store.setting("model"):
             self._wanted = self._wanted or theirs
         if theirs and (theirs == FACES) != (self.model == FACES):
             raise ModelError(
-                f"One of {other.path} and {self._store.path} holds people and the other things, "
+                f"One of {other.path} and {self.store.path} holds people and the other things, "
                 "which cannot share a store."
             )
         pipeline = self.pipeline()
         embed_words = partial(self.embed_words, pipeline=pipeline)
-        return merge_stores(self._store, other, pipeline.embedder, embed_words, self._progress)
+        return merge_stores(self.store, other, pipeline.embedder, embed_words, self._progress)
 
     def _switch(self, model: str, pipeline: Pipeline) -> None:
-        wordy = [known.label for known in self._store.classes() if not known.snaps]
+        wordy = [known.label for known in self.store.classes() if not known.snaps]
         if wordy and not worded_card(pipeline):
             raise ModelError(
                 f"'{wordy[0]}' has words but no snaps, and {model} cannot read words. Add snaps "
                 f"to each such class ({len(wordy)} in all), or forget it, and switch again."
             )
         embed_words = partial(self.embed_words, pipeline=pipeline)
-        switch_model(self._store, model, pipeline.embedder, embed_words, self._progress)
+        switch_model(self.store, model, pipeline.embedder, embed_words, self._progress)
 
     def embed_words(self, texts: Sequence[str], pipeline: Pipeline) -> Floats | None:
         from .model.text import embed_texts
@@ -138,7 +149,7 @@ class GalleryCache:
         return embed_texts(card, texts, self._threads, self._progress) if card else None
 
     def _other_model(self, model: str) -> ModelError:
-        own, path = self._store.setting("model"), self._store.path
+        own, path = self.store.setting("model"), self.store.path
         if FACES in (own, model):
             return ModelError(
                 f"{path} holds {'people' if own == FACES else 'things'}, and people and things "

@@ -51,6 +51,9 @@ class Box(NamedTuple):
         bottom = min(self.y + self.height, other.y + other.height)
         return Box(x, y, max(0, right - x), max(0, bottom - y))
 
+    def contains(self, point: tuple[float, float]) -> bool:
+        return 0 <= point[0] - self.x < self.width and 0 <= point[1] - self.y < self.height
+
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
         shared = self.within(other).area

@@ -12,17 +12,18 @@ from .camera import Camera
 from .enrolment import Enroller, Enrolment, Sources
 from .errors import InputError
 from .files import store_path
+from .gallery import scenes
 from .gallery.backups import back_up
-from .gallery.gallery import USUAL_STRICTNESS, check_strictness
 from .gallery.records import NONE_OF_MINE, ClassInfo, Merged
 from .gallery.store import Store
+from .gallery.verdict import USUAL_STRICTNESS, check_strictness, judge
 from .images import Box
 from .model.supply import canonical
 from .photos import PhotoSource, read_photo
 from .progress import Progress, silent
 from .times import When
 from .tracking.events import Event
-from .tracking.tracker import Tracker
+from .watch import Watch
 
 StrPath = str | os.PathLike[str]
 
@@ -120,9 +121,7 @@ class Recognizer:
         read = read_photo(photo, pipeline.photo_side)
         matches = []
         for subject in pipeline.in_photo(read):
-            picture = subject.picture
-            scores = gallery.scores(pipeline.embedder.embed(picture.on()), picture.mask is not None)
-            verdict = gallery.judge(scores, self.strictness)
+            verdict = judge(gallery, [subject.observe(pipeline.embedder)], self.strictness)
             label = None if subject.flaw else verdict.label
             nearest = verdict.nearest.label if verdict.nearest else None
             box = subject.box.scaled(read.scale)
@@ -131,12 +130,13 @@ class Recognizer:
 
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
         """Report each visit. `region` is x, y, width and height in the source's pixels."""
-        tracker = Tracker(self.cache.knowledge, self.strictness, Box(*region) if region else None)
-        for frame in camera:
-            if self.cache.stale:
-                self.cache.refresh()
-            yield from tracker.step(frame)
-        yield from tracker.close()
+        watch = Watch(self.cache, self.strictness, Box(*region) if region else None)
+        try:
+            for _, events in watch.run(camera):
+                yield from events
+        finally:
+            last = watch.close()
+        yield from last
 
     def classes(self) -> list[ClassInfo]:
         """In the order of enrolment."""
@@ -162,8 +162,13 @@ class Recognizer:
             self.store.set_expiry(self.store.get(label).id, when)
 
     def forget(self, label: str | None) -> None:
-        """Erase a class with its snaps and visits, leaving no trace; None is "none of mine"."""
+        """Erase a class with its snaps and visits, leaving no trace.
+
+        None erases the "none of mine" pictures and the usual scene.
+        """
         with self.store.writing():
+            if label is None:
+                scenes.erase(self.store)
             self.store.erase_class(NONE_OF_MINE if label is None else self.store.get(label).id)
 
     def backup(self, path: StrPath) -> None:

@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 
-from edge_fewshot.camera import Frame
+from edge_fewshot.camera import Frame, demo
+from edge_fewshot.enrolment.video import snaps_from_video
 from edge_fewshot.images import Picture
 
 SIZE, FPS = (640, 480), 15
 SKINS = {"light": (150, 175, 225), "dark": (55, 80, 125)}
+DRAWN = {label: demo._product(index) for index, label in enumerate(demo.PRODUCTS)}
+COUNTER = demo._counter()
 
 
 def load_views(data, name):
@@ -37,6 +40,13 @@ def over(frame, *layers):
     for layer in layers:
         frame = Picture(cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR), layer[..., 3]).on(frame)
     return frame
+
+
+def held(label, x=320):
+    """A drawn product that sways before the demo's counter."""
+    return lambda t: over(
+        COUNTER, placed(DRAWN[label], x + 9 * np.sin(3 * t), 250, 280, 9 * np.sin(2 * t))
+    )
 
 
 def _shaded(layer):
@@ -90,12 +100,36 @@ def lamp_off(frame):
     return (frame * light).astype(np.uint8)
 
 
-def film(*acts):
+def film(*acts, fps=FPS):
     """Each act is a number of seconds, and a picture or a function of the time within the act."""
     grain = np.random.default_rng(0).normal(0, 3, (5, *SIZE[::-1], 3)).astype(np.int16)
     count = 0
     for seconds, act in acts:
-        for step in range(round(seconds * FPS)):
-            picture = act(step / FPS) if callable(act) else act
-            yield Frame(cv2.add(picture, grain[count % 5], dtype=cv2.CV_8U), count / FPS)
+        for step in range(round(seconds * fps)):
+            picture = act(step / fps) if callable(act) else act
+            yield Frame(cv2.add(picture, grain[count % 5], dtype=cv2.CV_8U), count / fps)
             count += 1
+
+
+def teach(recognizer, name, frames):
+    """As `enrol` does with a video, without the time that encoding one takes."""
+    snaps = snaps_from_video(frames, recognizer.cache.pipeline(), {})
+    assert snaps.scene is not None, "nothing came into view"
+    return recognizer.enrol(name, snaps.pictures)
+
+
+def visits(recognizer, frames, region=None):
+    """For each visit, the names that it was given, and when it arrived and left."""
+    found = {}
+    for event in recognizer.watch(frames, region):
+        visit = found.setdefault(event.track, {"names": [], "box": event.box})
+        assert event.kind == "identified" or event.kind not in visit
+        visit[event.kind] = event.time_s
+        if event.label and event.kind != "left":
+            visit["names"].append(event.label)
+    assert all(visit["arrived"] <= visit["left"] for visit in found.values())
+    return list(found.values())
+
+
+def names(recognizer, frames, region=None):
+    return [visit["names"] for visit in visits(recognizer, frames, region)]

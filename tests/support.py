@@ -20,7 +20,7 @@ import numpy as np
 import pytest
 import requests
 
-from edge_fewshot.camera import demo
+from edge_fewshot.camera import Camera, demo
 from edge_fewshot.gallery.records import NewSnap, StoredPicture
 from edge_fewshot.images import Picture
 from edge_fewshot.live.loop import Live
@@ -56,6 +56,28 @@ def write_video(path, frames, fps=15):
         writer.write(frame)
     writer.release()
     return path
+
+
+def play(recognizer, clip, script):
+    """Run a clip, doing each thing at its time. Returns the events and the messages."""
+    live, events, messages = Live(recognizer, Camera(clip)), [], []
+    script = script(live) if callable(script) else script
+
+    def step(frame):
+        messages.append(live.status.message)
+        for due in [due for due in script if due <= frame.time_s]:
+            action = script.pop(due)
+            if callable(action):
+                action()
+            elif live.status.prompt:
+                live.teacher.answer(action)
+            else:
+                live.press(action)
+
+    live.on_frame.append(step)
+    live.on_event.append(lambda event: events.append((event.kind, event.label)))
+    live.run()
+    return events, " ".join(messages)
 
 
 def made_up_snap(seed, width=16):

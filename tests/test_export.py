@@ -10,7 +10,7 @@ from edge_fewshot.errors import ModelError
 from edge_fewshot.evaluation.data import from_folders
 from edge_fewshot.evaluation.episodes import fixed_episode
 from edge_fewshot.evaluation.methods import cosine
-from edge_fewshot.finders.things.finder import ThingPipeline
+from edge_fewshot.finders.things.pipeline import ThingPipeline
 from edge_fewshot.images import centre_square, resized
 from edge_fewshot.model import build
 from edge_fewshot.model.backbone import Backbone, run_network
@@ -53,7 +53,9 @@ def test_the_reference_table(data, tmp_path):
         "--output",
         tmp_path / "m.onnx",
     )
-    faces = from_folders(data / "olivetti", ThingPipeline(Backbone(tmp_path / "m.onnx")), silent)
+    faces = from_folders(
+        data / "olivetti", ThingPipeline(Backbone(tmp_path / "m.onnx"), silent), silent
+    )
     for shots, expected in {1: 0.650, 2: 0.665, 5: 0.780}.items():
         episode = fixed_episode(faces, shots)
         queries, truth = episode.vectors(episode.queries)

@@ -11,7 +11,7 @@ import pytest
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 
-from edge_fewshot import Camera, Recognizer
+from edge_fewshot import Recognizer
 from edge_fewshot.controls.button import Panel
 from edge_fewshot.controls.terminal import Terminal
 from edge_fewshot.errors import NotFoundError
@@ -29,6 +29,7 @@ from support import (
     cli,
     labels_in,
     lines,
+    play,
     product_frame,
     program,
     showing,
@@ -104,28 +105,6 @@ def test_in_the_window(tmp_path, clips):
 def test_a_name_in_another_script_is_drawn_with_its_own_letters():
     program("fc-match")
     assert (_tag("茶", 24, (255, 255, 255)) != _tag("水", 24, (255, 255, 255))).any()
-
-
-def play(recognizer, clip, script):
-    """Run a clip, doing each thing at its time. Returns the events and the messages."""
-    live, events, messages = Live(recognizer, Camera(clip)), [], []
-    script = script(live) if callable(script) else script
-
-    def step(frame):
-        messages.append(live.status.message)
-        for due in [due for due in script if due <= frame.time_s]:
-            action = script.pop(due)
-            if callable(action):
-                action()
-            elif live.status.prompt:
-                live.teacher.answer(action)
-            else:
-                live.press(action)
-
-    live.on_frame.append(step)
-    live.on_event.append(lambda event: events.append((event.kind, event.label)))
-    live.run()
-    return events, " ".join(messages)
 
 
 def test_enter_takes_a_numbered_name_and_u_undoes(recognizer, clips):

@@ -77,7 +77,9 @@ def join(label: str, into: str, **shared: Any) -> None:
 
 @click.command()
 @click.argument("label", required=False)
-@click.option("--none", is_flag=True, help='Erase the "none of mine" examples instead.')
+@click.option(
+    "--none", is_flag=True, help='Erase the "none of mine" examples and the usual scene instead.'
+)
 @options.store
 def forget(label: str | None, none: bool, **shared: Any) -> None:
     """Erase a class, its pictures and its visits, for good."""

@@ -73,7 +73,7 @@ def run(**given: Any) -> None:
     """Watch a camera, name what it sees, and enrol at the press of a key.
 
     \b
-    Space  enrol what is in view      w  that answer is wrong     b  relearn the empty scene
+    Space  enrol what is in view      w  that answer is wrong     b  relearn the usual scene
     1-9    add snaps to that class    u  undo                     q  quit
     """
     vet(given)

@@ -11,7 +11,7 @@ from ..camera import Frame
 from ..errors import EdgeFewshotError
 from ..gallery.records import ClassInfo
 from ..images import Pixels, resized
-from ..live.drawing import annotated, colour_of
+from ..live.drawing import annotated, colour_of, strip
 from ..live.loop import Live
 from ..live.status import KEYS, Status
 
@@ -107,7 +107,12 @@ class Window:
         tall, wide = frame.pixels.shape[:2]
         scale = min(width / wide, height / tall)
         fitted = resized(frame.pixels, max(1, round(wide * scale)), max(1, round(tall * scale)))
-        image = _photo(annotated(fitted, status.subjects, scale))
+        canvas = annotated(fitted, status.subjects, scale)
+        if side := status.snaps and min(
+            min(canvas.shape[:2]) // 6, canvas.shape[1] // len(status.snaps)
+        ):
+            canvas[-side:, : side * len(status.snaps)] = strip(status.snaps, side)
+        image = _photo(canvas)
         self._view.coords(self._picture, width / 2, height / 2)
         self._view.itemconfigure(self._picture, image=image)
         self._images["live"] = image

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..finders.faces.finder import faces_in
+from ..finders.subject import Presence
 from ..gallery.clusters import view_spread
 from ..gallery.gallery import Gallery
-from ..gallery.records import NewSnap
+from ..gallery.records import NONE_OF_MINE, NewSnap
 from ..images import Floats, shrunk
 from ..model.cards import YUNET
 from ..model.faces import FaceDetector
@@ -48,9 +49,11 @@ def lookalike(
         return []
     level = 1 if faces else _ALIKE * scores[own]
     scores[own] = -np.inf
-    other = gallery.judge(scores).nearest
-    if not other or scores[gallery.index_of(other.id)] < level:
+    if (negative := gallery.index_of(NONE_OF_MINE)) is not None:
+        scores[negative] = -np.inf
+    if scores.max() < level:
         return []
+    other = gallery.classes[int(scores.argmax())]
     return [
         f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
         f"unknown. If they are {'one person' if faces else 'the same'}, make them one class with "
@@ -80,4 +83,6 @@ class PersonCheck:
     def _shows_face(self, pixels: Floats) -> bool:
         assert self._detector
         faces = faces_in(pixels, self._detector)
-        return any(not face.faint and face.box.width > len(pixels) / 8 for face in faces)
+        return any(
+            face.presence == Presence.SURE and face.box.width > len(pixels) / 8 for face in faces
+        )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cache import GalleryCache
 from ..errors import InputError
-from ..finders.subject import Pipeline
+from ..finders.base import Pipeline
 from ..gallery.loading import views_of
 from ..gallery.records import NewSnap
 from ..gallery.store import MOST_SNAPS, Store
@@ -18,7 +18,7 @@ from ..photos import Upload, expand
 from ..progress import Progress
 from ..times import When, check_future
 from .advice import PersonCheck, lookalike, odd_snaps
-from .sources import Source, gather, new_snap
+from .sources import Caution, Source, gather, new_snap
 
 Sources = Source | Iterable[Source]
 
@@ -151,10 +151,14 @@ class Enroller:
                 f"'{label}'. Ten varied ones are plenty."
             )
             return made
-        for count, found in enumerate(gather(pipeline, sources, [views[0] for views in known])):
+        for count, found in enumerate(
+            gather(pipeline, sources, [views[0] for views in known], self._store)
+        ):
             self._progress("Enrolling", steps[0] + min(count, len(sources) - 1), steps[1])
             if isinstance(found, str):
                 made.skipped.append(found)
+            elif isinstance(found, Caution):
+                made.warnings.append(found.text)
             else:
                 names.append(found[0])
                 made.snaps.append(new_snap(pipeline, found[1]))

@@ -1,20 +1,31 @@
 """Choosing snaps from a run of frames: the sharp ones, and no two alike."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
-from ..camera import Frame, NoFrame
-from ..finders.subject import Subject, difference, middle_of
-from ..images import Picture, Pixels, resized, sharpness
+import cv2
+import numpy as np
+
+from ..finders.subject import Presence, Subject, difference
+from ..images import Box, Picture, Pixels, resized, sharpness
 from ..tracking.track import Track
-from ..tracking.tracker import Tracker
 
 _MOST_KEPT = 8
+# Snaps whose thumbnails differ by less than this are one.
 _ALIKE = 0.3
-# Blurred is below this sharpness, or this far below that of the sharpest snap.
-_BLURRED, _OF_SHARPEST = 0.16, 0.6
+# A subject whose thumbnail changes by more than this between frames is being turned over.
+_TURNING = 0.4
+# Blurred is below this sharpness,
+_BLURRED = 0.16
+# or below this share of that of the sharpest snap.
+_OF_SHARPEST = 0.6
+# A thing that is free of the picture's edge for this share of the time is enrolled only so,
+# without the hand that brought it.
+_MOSTLY_FREE = 0.4
+# A thing may lie on a belt at any angle, so this many snaps of one that passes are also turned.
+_MOST_TURNED = 2
+_TURNS = (120, 240)
 
 Outcome = Literal["kept", "moving", "blurred", "repeated"]
 
@@ -23,23 +34,54 @@ Outcome = Literal["kept", "moving", "blurred", "repeated"]
 class _Candidate:
     subject: Subject
     sharpness: float
+    passing: bool
+    at_edge: bool
 
 
 class SnapPicker:
     def __init__(self) -> None:
         self._kept: list[_Candidate] = []
+        self._offers = self._free_offers = 0
 
     @property
     def pictures(self) -> list[Picture]:
         return [candidate.subject.picture for candidate in self._kept]
 
-    def offer_track(self, track: Track) -> Outcome:
-        return self.offer(track.subject) if track.settled else "moving"
+    def with_turns(self) -> list[Picture]:
+        """What to enrol: the pictures, and those of a passing thing at other angles too."""
+        on_a_belt = all(candidate.passing for candidate in self._kept)
+        turned = self.pictures[:_MOST_TURNED] if on_a_belt else []
+        return [*self.pictures, *(_turned(picture, turn) for picture in turned for turn in _TURNS)]
 
-    def offer(self, subject: Subject) -> Outcome:
-        new = _Candidate(subject.kept(), _sharpness(subject.picture))
+    def offer_track(self, track: Track) -> Outcome:
+        subject = track.subject
+        there = subject.presence == Presence.SURE or (
+            track.evidence.verdict.named and track.borne_out
+        )
+        if not (there and track.steady and track.change < _TURNING):
+            return "moving"
+        self._offers += 1
+        cut_out, at_edge = subject.outline is not None, track.motion.at_edge(track.seen_s)
+        self._free_offers += cut_out and not at_edge
+        if self._free_offers > max(2, _MOSTLY_FREE * self._offers):
+            self._kept = [candidate for candidate in self._kept if not candidate.at_edge]
+            if at_edge:
+                return "moving"
+        return self.offer(subject, cut_out and track.motion.passing, at_edge)
+
+    def offer(self, subject: Subject, passing: bool = False, at_edge: bool = False) -> Outcome:
+        return self._consider(
+            _Candidate(subject.kept(), _sharpness(subject.picture), passing, at_edge)
+        )
+
+    def take_from(self, other: "SnapPicker") -> None:
+        for candidate in other._kept:
+            self._consider(candidate)
+
+    def _consider(self, new: _Candidate) -> Outcome:
         least = _OF_SHARPEST * max(c.sharpness for c in (*self._kept, new))
-        if new.sharpness < max(_BLURRED, least):
+        # What passes cannot be held still, and will be as blurred when it comes again.
+        if new.sharpness < max(0 if new.passing else _BLURRED, least):
             return "blurred"
         self._kept = [*(c for c in self._kept if c.sharpness >= least), new]
         if len(self._kept) > 1:
@@ -65,16 +107,16 @@ def _sharpness(picture: Picture) -> float:
     return sharpness(resized(picture.pixels, 128), mask)
 
 
-def snaps_from_video(
-    frames: Iterable[Frame | NoFrame], tracker: Tracker, whole: bool
-) -> list[Picture]:
-    """Snaps of the video's main subject. With `whole`, of its middle if no subject ever enters."""
-    found, middle = SnapPicker(), SnapPicker()
-    for count, frame in enumerate(frames):
-        tracker.step(frame)
-        main = next(iter(tracker.tracks), None)
-        if main and tracker.fresh(main) and not main.subject.flaw:
-            found.offer_track(main)
-        elif whole and count % 5 == 0 and isinstance(frame, Frame) and not found.pictures:
-            middle.offer(middle_of(frame.pixels))
-    return found.pictures or middle.pictures
+def _turned(picture: Picture, degrees: int) -> Picture:
+    """Zoomed as a thing that lay at that angle would be, so that its box fills as much."""
+    assert picture.mask is not None
+    side = len(picture.pixels)
+    points = cv2.findNonZero(cv2.threshold(picture.mask, 127, 255, cv2.THRESH_BINARY)[1])
+    points = points.reshape(-1, 1, 2)
+    turn = cv2.getRotationMatrix2D((0, 0), degrees, 1)
+    before, after = (Box(*cv2.boundingRect(p)) for p in (points, cv2.transform(points, turn)))
+    zoom = max(before[2:]) / max(after[2:])
+    move = zoom * turn
+    move[:, 2] = side / 2 - zoom * np.array(after.centre)
+    pixels = cv2.warpAffine(picture.pixels, move, (side, side), borderMode=cv2.BORDER_REFLECT)
+    return Picture(pixels, cv2.warpAffine(picture.mask, move, (side, side)))

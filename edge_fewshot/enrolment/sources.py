@@ -1,31 +1,44 @@
 """From photos and videos to pictures of their subject."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..camera import Camera
 from ..errors import CameraError, InputError
+from ..finders.base import Pipeline
 from ..finders.faces.choosing import agreeing_faces, candidates, plain_subject
-from ..finders.subject import Knowledge, Pipeline, Subject
-from ..gallery.gallery import USUAL_STRICTNESS, empty_gallery
+from ..finders.subject import Subject
+from ..gallery import scenes
 from ..gallery.records import NewSnap, StoredPicture
+from ..gallery.store import Store
 from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
-from ..tracking.tracker import Tracker
-from .snaps import snaps_from_video
+from .video import snaps_from_video
 
 Source = PhotoSource | Picture
 """A photo, a folder, a video, or a subject that has already been cut out."""
 
 
+@dataclass(frozen=True)
+class Caution:
+    """What the user should know of a source that was used."""
+
+    text: str
+
+
 def gather(
-    pipeline: Pipeline, sources: Sequence[Source], known: Sequence[Floats]
-) -> Iterator[tuple[str, Picture] | str]:
+    pipeline: Pipeline,
+    sources: Sequence[Source],
+    known: Sequence[Floats],
+    store: Store | None = None,
+) -> Iterator[tuple[str, Picture] | str | Caution]:
     """Each usable picture with its name, or else why its source was skipped.
 
-    `known` has the vectors of the snaps that the class already has.
+    `known` has the vectors of the snaps that the class already has. Videos add to the
+    usual scene that `store` keeps.
     """
     crowds: list[tuple[str, list[tuple[Subject, float]]]] = []
     for number, source in enumerate(sources, 1):
@@ -33,7 +46,7 @@ def gather(
             if isinstance(source, Picture):
                 yield f"Snap {number}", source
             elif is_video(source):
-                yield from _from_video(pipeline, Path(name_of(source)))
+                yield from _from_video(pipeline, Path(name_of(source)), store)
             elif pipeline.faces:
                 crowds.append((name_of(source), _faces_of(pipeline, source)))
             else:
@@ -59,19 +72,25 @@ def _faces_of(pipeline: Pipeline, source: PhotoSource) -> list[tuple[Subject, fl
         raise InputError(f"{name_of(source)}: {error}") from error
 
 
-def _from_video(pipeline: Pipeline, path: Path) -> list[tuple[str, Picture]]:
-    nothing = Knowledge(pipeline, empty_gallery(pipeline.embedder.strangers))
+def _from_video(
+    pipeline: Pipeline, path: Path, store: Store | None
+) -> Iterator[tuple[str, Picture] | Caution]:
     with Camera(path) as camera:
-        pictures = snaps_from_video(
-            camera, Tracker(lambda: nothing, USUAL_STRICTNESS), not pipeline.faces
-        )
+        pictures, scene = snaps_from_video(camera, pipeline, scenes.load(store) if store else {})
     if not pictures:
         wanted = "face" if pipeline.faces else "subject"
         raise InputError(
             f"{path} shows no {wanted} that is sharp and near enough. Film the empty scene for a "
             "second, then bring the subject in and turn it slowly."
         )
-    return [(f"Snap {number} of {path}", picture) for number, picture in enumerate(pictures, 1)]
+    if scene is None:
+        yield Caution(
+            f"Nothing came into view in {path}, so the middle of its picture was enrolled. If that "
+            "is not the subject, forget this class, and film the empty scene for a second first."
+        )
+    elif store and scene:
+        scenes.save(store, scene)
+    yield from ((f"Snap {n} of {path}", picture) for n, picture in enumerate(pictures, 1))
 
 
 def new_snap(pipeline: Pipeline, picture: Picture) -> NewSnap:

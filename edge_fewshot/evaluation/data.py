@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..enrolment.sources import gather, new_snap
-from ..finders.subject import Pipeline
+from ..enrolment.sources import Caution, gather, new_snap
+from ..finders.base import Pipeline
 from ..gallery.loading import views_of
 from ..gallery.store import Store
 from ..images import Floats
@@ -53,6 +53,8 @@ def from_folders(root: Path, pipeline: Pipeline, progress: Progress) -> Dataset:
         for found in gather(pipeline, [*expand(sources, videos=True)], []):
             if isinstance(found, str):
                 log.warning("Skipped: %s", found)
+            elif isinstance(found, Caution):
+                log.warning("%s", found.text)
             else:
                 snaps.append(new_snap(pipeline, found[1]))
         # A copy of a photo would put the same picture among both support and queries.
@@ -70,7 +72,7 @@ def unrelated_vectors(
         for photo in tracked(photos, "Embedding strangers", progress)
         for f in gather(pipeline, [photo], [])
     )
-    return np.array([pipeline.embedder.embed(f[1].on()) for f in found if not isinstance(f, str)])
+    return np.array([pipeline.embedder.embed(f[1].on()) for f in found if isinstance(f, tuple)])
 
 
 def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = None) -> Dataset:

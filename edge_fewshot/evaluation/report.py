@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from ..gallery.gallery import Gallery
+from ..gallery.verdict import judge_scores
 from ..images import Floats
 from .episodes import Episode
 from .methods import Rule
@@ -83,7 +84,7 @@ def summarise(
         for label in labels:
             by_class.setdefault(label, [])
         for row, number in zip(scores, truth, strict=True):
-            label, given = labels[number], gallery.judge(row, strictness).label
+            label, given = labels[number], judge_scores(gallery, row, strictness).label
             outcomes["named_right"].append(given == label)
             outcomes["named_wrong"].append(given not in (None, label))
             outcomes["unknown"].append(given is None)
@@ -96,7 +97,9 @@ def summarise(
         for name, vectors in (("lookalikes", lookalikes), ("strangers", episode.data.unrelated)):
             if vectors is not None and len(vectors):
                 rows = gallery.scores(vectors, episode.cut_out and name == "lookalikes")
-                outcomes[f"{name}_named"] += [gallery.judge(r, strictness).named for r in rows]
+                outcomes[f"{name}_named"] += [
+                    judge_scores(gallery, r, strictness).named for r in rows
+                ]
     return Report(
         ways=len(labels),
         episodes=len(shares[OURS]),

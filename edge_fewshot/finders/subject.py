@@ -1,22 +1,31 @@
-"""A thing or a face that was found in a picture, and what finds them."""
+"""A thing or a face that was found in a picture."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 
-from ..gallery.gallery import Gallery
 from ..gallery.records import SNAP_SIDE
-from ..images import Box, Floats, Picture, Pixels, bounds, centre_square, resized, shrunk
+from ..gallery.verdict import Observation
+from ..images import Box, Floats, Picture, Pixels, centre_square, resized, shrunk
 from ..model.embedder import Embedder
-from ..photos import Photo
 
 _MARGIN = 1.15
 _THUMBNAIL = 24
+
+
+class Presence(IntEnum):
+    """How sure a finder is that something is there."""
+
+    GUESS = 0
+    """It looks like the usual scene, and counts only while it is recognised."""
+    FAINT = 1
+    """Enough for a visit to go on, but not for an unknown subject to arrive."""
+    SURE = 2
 
 
 @dataclass(eq=False)
@@ -26,12 +35,22 @@ class Subject:
     """Makes its picture, of about that side or larger. Most frames never need it."""
     flaw: str | None = None
     """Why it is neither enrolled nor used to decide."""
-    faint: bool = False
-    """Enough to go on following a subject, but not to start."""
-    guessed: bool = False
-    """It may be part of the scene, and counts only if it is recognised."""
+    presence: Presence = Presence.SURE
+    peripheral: bool = False
+    """It reaches in from the picture's edge and stays near it, as an idle hand does."""
+    unmistakable: bool = False
+    """One frame of it is enough to count it."""
+    standing: bool = False
+    """It lies where something has stood since before the scene was learnt."""
     outline: Pixels | None = None
     """Its mask in the finder's own small picture."""
+    appearance: Floats | None = None
+    """A unit vector that tells it from its neighbours, if the finder has one at no cost."""
+
+    @property
+    def prominent(self) -> bool:
+        """Whether it is surely there, and well inside the picture."""
+        return self.presence == Presence.SURE and not self.peripheral
 
     @cached_property
     def picture(self) -> Picture:
@@ -55,6 +74,14 @@ class Subject:
         kept.thumbnail = self.thumbnail
         return kept
 
+    def observe(self, embedder: Embedder, quarter_turns: int = 0) -> Observation:
+        pixels = np.ascontiguousarray(np.rot90(self.picture.on(), quarter_turns))
+        return Observation(embedder.embed(pixels), self.picture.mask is not None)
+
+    def observe_in_place(self, embedder: Embedder) -> Observation:
+        """With its background, as a photo shows a thing."""
+        return Observation(embedder.embed(self.picture.pixels), cut_out=False)
+
     def prominence(self, frame: Box) -> float:
         """Large and central is what a person means to show."""
         (x, y), (middle_x, middle_y) = self.box.centre, frame.centre
@@ -67,31 +94,32 @@ def difference(first: Floats, second: Floats) -> float:
     return float(cv2.norm(first, second) / (first.size**0.5 * (first.std() + 8)))
 
 
-def middle_of(pixels: Pixels, guessed: bool = False) -> Subject:
+def middle_of(pixels: Pixels) -> Subject:
     box = centre_square(pixels)
-    return Subject(box, lambda _: Picture(pixels[box.slices]), guessed=guessed)
+    return Subject(box, lambda _: Picture(pixels[box.slices]))
 
 
-def outlined(
-    pixels: Pixels, mask: Pixels, guessed: bool = False, gains: Floats | None = None
-) -> Subject:
+def outlined(pixels: Pixels, mask: Pixels, gains: Floats | None = None) -> Subject:
     """The subject of a mask, which may be smaller than the picture. `gains` (3,) relight it."""
-    scale = pixels.shape[1] / mask.shape[1]
-    box = Box(*cv2.boundingRect(mask)).scaled(scale).within(bounds(pixels))
-    return Subject(box, partial(_cut_out, pixels, mask, box, gains), guessed=guessed, outline=mask)
+    scale = np.divide(pixels.shape[1::-1], mask.shape[::-1])
+    x, y, width, height = cv2.boundingRect(mask)
+    left, top, right, bottom = np.rint(np.tile(scale, 2) * (x, y, x + width, y + height)).tolist()
+    box = Box(*map(int, (left, top, right - left, bottom - top)))
+    return Subject(box, partial(_cut_out, pixels, mask, box, gains), outline=mask)
 
 
 def _cut_out(pixels: Pixels, mask: Pixels, box: Box, gains: Floats | None, largest: int) -> Picture:
-    span = _MARGIN * max(box.width, box.height)
+    # What nearly fills a frame is better known from a close view of its middle than from all of it.
+    span = _MARGIN * min(max(box.width, box.height), min(pixels.shape[:2]))
     corner = np.array(box.centre) - span / 2
     side = max(16, min(largest, round(span)))
 
     def cropped(source: Pixels, border: int) -> Pixels:
-        scale = source.shape[1] / pixels.shape[1]
+        scale = np.divide(source.shape[1::-1], pixels.shape[1::-1])
         # A warp only interpolates, so a large crop is made at twice the size and then halved.
-        size = side * 2 if span * scale > 1.5 * side else side
+        size = side * 2 if span * scale[0] > 1.5 * side else side
         zoom = size / (span * scale)
-        move = np.c_[zoom * np.eye(2), zoom * (0.5 - corner * scale) - 0.5]
+        move = np.c_[np.diag(zoom), zoom * (0.5 - corner * scale) - 0.5]
         return resized(cv2.warpAffine(source, move, (size, size), borderMode=border), side)
 
     crop = cropped(pixels, cv2.BORDER_REFLECT)
@@ -99,41 +127,3 @@ def _cut_out(pixels: Pixels, mask: Pixels, box: Box, gains: Floats | None, large
         crop if gains is None else cv2.transform(crop, np.diag(gains)),
         cropped(mask, cv2.BORDER_CONSTANT),
     )
-
-
-class Finder(Protocol):
-    """Finds the subjects in each frame of one source."""
-
-    patience_s: float
-    """How long a subject may go unseen before it has left."""
-
-    def find(self, pixels: Pixels, time_s: float) -> list[Subject]: ...
-
-    def relearn(self) -> None:
-        """Take the next frame for the empty scene."""
-
-    def absorb(self, subject: Subject) -> bool:
-        """Make a subject part of the empty scene, if it can be."""
-
-
-class Pipeline(Protocol):
-    """A way to find and embed subjects. Everything else is the same for things and for faces."""
-
-    faces: bool
-    photo_side: int
-    """How large a photo needs to be, on its shorter side."""
-
-    @property
-    def embedder(self) -> Embedder: ...
-
-    def in_photo(self, photo: Photo) -> list[Subject]:
-        """The most central first."""
-
-    def finder(self) -> Finder: ...
-
-
-class Knowledge(NamedTuple):
-    """A gallery, with the pipeline whose vectors it holds."""
-
-    pipeline: Pipeline
-    gallery: Gallery

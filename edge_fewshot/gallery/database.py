@@ -81,6 +81,12 @@ class Database:
                     error,
                 )
 
+    def upgrade(self) -> None:
+        """Bring an older store to the newest format. Outside any transaction."""
+        with self._lock, self._explained():
+            if pragma(self._db, "user_version") < FORMAT:
+                scrubbing.scrub(self._db)
+
     def check(self) -> None:
         """Read the whole file, and raise an error if it is damaged."""
         with self.reading() as db:

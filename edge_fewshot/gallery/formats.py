@@ -4,7 +4,7 @@ import sqlite3
 from importlib.resources import files
 
 APPLICATION_ID = int.from_bytes(b"EFEW")
-FORMAT = 2
+FORMAT = 3
 
 
 def pragma(db: sqlite3.Connection, name: str) -> int:
@@ -33,10 +33,22 @@ _SPACED = {
 def migrate(db: sqlite3.Connection) -> None:
     """Needs a transaction, with foreign keys off.
 
-    Format 1 only lacks the spacers. It is read and added to as it is, and needs them only to erase.
+    An older store is read and added to as it is. It needs format 2's spacers only to erase, and
+    format 3's table only to keep a scene.
     """
-    if pragma(db, "user_version") != 1:
-        return
+    for step in (_add_spacers, _add_scene)[pragma(db, "user_version") - 1 :]:
+        step(db)
+        db.execute(f"PRAGMA user_version={pragma(db, 'user_version') + 1}")
+
+
+def _add_scene(db: sqlite3.Connection) -> None:
+    db.execute(
+        "CREATE TABLE scene (identity TEXT NOT NULL,"
+        " spacer BLOB NOT NULL DEFAULT (zeroblob(4096)), vectors BLOB NOT NULL)"
+    )
+
+
+def _add_spacers(db: sqlite3.Connection) -> None:
     for table, (key, parent, rest) in _SPACED.items():
         db.execute(f"ALTER TABLE {table} RENAME TO old")
         db.execute(
@@ -46,4 +58,3 @@ def migrate(db: sqlite3.Connection) -> None:
         columns = ", ".join(row[1] for row in db.execute("PRAGMA table_info(old)"))
         db.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM old")
         db.execute("DROP TABLE old")
-    db.execute("PRAGMA user_version=2")

@@ -1,45 +1,28 @@
 """Every class's prototypes under the fitted metric: what a vector is compared with."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
 from .metric import Metric, fit_metric, products
-from .records import NONE_OF_MINE, ClassInfo
-from .threshold import Thresholds, fit_thresholds, known_thresholds
+from .records import ClassInfo, StoredPicture
+from .threshold import LEAST_CLEAR, Thresholds, fit_thresholds, known_thresholds
 from .words import Words
 
-USUAL_STRICTNESS = 5
-"""On a scale from 0 to 10."""
-
-# Each step of strictness moves the threshold and the margin by this share.
-_STEP = 0.06
-# The best class must lead the next by this share of its score, or the two are too close to call.
-_MARGIN = 0.12
 # Scores from words and from snaps are only roughly alike, so across the two a rival counts more.
 _ACROSS = 1.5
-
-
-def check_strictness(strictness: float) -> float:
-    if not 0 <= strictness <= 10:
-        raise InputError(f"Strictness goes from 0 (loose) to 10 (strict), not {strictness}.")
-    return strictness
-
-
-@dataclass(frozen=True)
-class Verdict:
-    nearest: ClassInfo | None
-    named: bool
-    similarity: float
-    """From 0 to 1, where the threshold is 0.5."""
-
-    @property
-    def label(self) -> str | None:
-        return self.nearest.label if self.nearest and self.named else None
+# A stranger resembles several classes a little, and a true match one alone. So a clear match
+# needs this share of what a true one usually scores,
+_OF_CLEAR = 0.72
+# and this share of what the next class scores on top.
+_OF_RUNNER_UP = 0.56
+# The usual scene may have been learnt with a product in it. So it never scores more than this many
+# clear matches, which a good view of that product exceeds.
+_USUAL_AT_MOST = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +65,9 @@ class Gallery:
         self.fit = fit
         self._directions, lengths = fit.metric.directions(prototypes)
         self._owners, self._starts = np.unique(owners, return_index=True)
+        self.unrelated: Sequence[StoredPicture] = ()
+        """The latest "none of mine" pictures that resemble no class."""
+        self._usual = self._directions[:0]
         self._clear = np.ones(len(classes), np.float32)
         if len(lengths) and fit.thresholds.clear:
             # A class far from the centre scores higher, and so do its look-alikes.
@@ -104,31 +90,44 @@ class Gallery:
             scores[..., self._owners] = best / self.threshold(cut_out)
         return self._words.mixed_with(scores, vectors) if self._words else scores
 
-    def clear_scores(self, vectors: Floats, cut_out: bool) -> Floats:
-        """(C,) for looks (L, D) at one subject: scores that only a clear match takes to 1."""
+    def pooled_scores(self, vectors: Floats, cut_out: bool) -> Floats:
+        """(C,) for several vectors (L, D) of one subject."""
         if self.fit.thresholds.clear is None:
             mean: Floats = self.scores(vectors, cut_out).mean(0)
             return mean
-        return self.scores(vectors.mean(0), cut_out) / self._clear
+        return self.scores(vectors.mean(0), cut_out)
+
+    def with_usual(self, vectors: Floats) -> "Gallery":
+        """The same, knowing these vectors (N, D) to be of the usual scene."""
+        gallery = copy(self)
+        gallery._usual = self.fit.metric.directions(vectors)[0]
+        return gallery
+
+    def usual_score(self, vector: Floats, cut_out: bool) -> float:
+        """As `scores`, for the usual scene."""
+        if not len(self._usual):
+            return 0.0
+        cosine = products(self.fit.metric.normalised(vector), self._usual).max()
+        return min(
+            float(cosine) / self.threshold(cut_out),
+            _USUAL_AT_MOST * (self.fit.thresholds.clear or 1),
+        )
+
+    def clear_level(self, index: int, runner_up: float) -> float:
+        """The score that is a clear match for a class, when the next class has that score."""
+        usual, own = self.fit.thresholds.clear, float(self._clear[index])
+        if not usual or not self._seen[index]:
+            return 1.0
+        # Among few classes, a low second score says little.
+        level = _OF_CLEAR * own + _OF_RUNNER_UP * max(runner_up, 1 / (1 + len(self._owners)))
+        return max(level, LEAST_CLEAR * min(1, own / usual))
 
     def threshold(self, cut_out: bool) -> float:
         return self.fit.thresholds.cut_out if cut_out else self.fit.thresholds.whole
 
-    def judge(self, scores: Floats, strictness: float = USUAL_STRICTNESS) -> Verdict:
-        """Name the best class in `scores` (C,) if it is similar enough, and clearly the best."""
-        own, none_of_mine = scores.copy(), -np.inf
-        if (negative := self.index_of(NONE_OF_MINE)) is not None:
-            none_of_mine, own[negative] = scores[negative], -np.inf
-        if not np.isfinite(own).any():
-            return Verdict(None, False, 0.0)
-        index = int(own.argmax())
-        best, own[index] = float(own[index]), none_of_mine
-        if self._words:
-            own[self._seen != self._seen[index]] *= _ACROSS
-        demand = 1 + _STEP * (strictness - USUAL_STRICTNESS)
-        named = best >= demand and float(own.max()) <= best * (1 - _MARGIN * demand)
-        squared = max(best / demand, 0) ** 2
-        return Verdict(self.classes[index], named, round(squared / (1 + squared), 3))
+    def rivalry(self, index: int) -> Floats:
+        """(C,): how much each class's score counts against that class's."""
+        return np.where((self._seen != self._seen[index]) & bool(self._words), _ACROSS, 1)
 
 
 def empty_gallery(strangers: Strangers) -> Gallery:

@@ -23,6 +23,8 @@ from .words import Words
 _SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
 # Raise this with any change to how the metric or the thresholds are fitted or kept.
 _METHOD = 2
+# The finder takes in this many "none of mine" pictures, at about 10 ms each.
+_MOST_UNRELATED = 12
 
 
 def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]:
@@ -49,13 +51,23 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]
         fit = _kept_fit(db, stamp, embedder.strangers.width)
         fitted = isinstance(embedder.strangers, DrawnStrangers)
         sample = _sample(db, members) if fitted and not fit else {}
+        latest = store.snap_ids(NONE_OF_MINE)[-_MOST_UNRELATED:] if fitted else []
+        refused = [(store.picture(snap), views_of(db, snap)) for snap in latest]
     if not fit:
         own = int(np.searchsorted(owners, len(members)))
         fit = fit_gallery(sample, prototypes[:own], owners[:own], embedder.strangers)
         if sample:
             _keep_fit(store, fit, stamp, revision)
     classes = [by_id[class_id] for class_id in ids]
-    return Gallery(classes, prototypes, owners, fit, _words(described, classes), listed), revision
+    gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), listed)
+    gallery.unrelated = [picture for picture, views in refused if _unrelated(gallery, views)]
+    return gallery, revision
+
+
+def _unrelated(gallery: Gallery, views: Floats) -> bool:
+    """To overlook a look-alike would be to overlook the class that it resembles."""
+    scores = gallery.scores(views[1].astype(np.float32), cut_out=True)
+    return bool(np.delete(scores, gallery.index_of(NONE_OF_MINE) or 0).max(initial=0) < 1)
 
 
 def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words | None:

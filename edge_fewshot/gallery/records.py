@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -62,6 +63,10 @@ class NewSnap:
     picture: StoredPicture
     views: Floats
     """(V, D)"""
+
+
+Scene = Mapping[str, Floats]
+"""The usual scene: vectors (N, D), by the identity of the network that made them."""
 
 
 def to_blob(array: Floats) -> bytes:

@@ -1,4 +1,4 @@
--- Format 2. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
+-- Format 3. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
 -- A spacer is one page of zeros, which lets what follows it be erased in place: see scrubbing.py.
 
 -- model: a name or a path. identity: the model that made every vector in this file.
@@ -81,3 +81,11 @@ CREATE TABLE looks (
 );
 
 CREATE TABLE fit (revision TEXT NOT NULL, arrays BLOB NOT NULL);
+
+-- The usual scene of the camera that last watched, as vectors that say nothing of where they lay.
+-- It is learnt again if it is lost, and is never merged.
+CREATE TABLE scene (
+    identity TEXT NOT NULL,  -- of the network that made them
+    spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),
+    vectors BLOB NOT NULL
+);

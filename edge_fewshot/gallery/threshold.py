@@ -34,7 +34,9 @@ _OF_WEAK_MATCH, _WEAK = 0.83, 0.15
 
 # A clear match is about what one observation of the true class usually scores. Averaging cancels
 # noise, so a true match gets there as it shows more sides, and a look-alike seldom does.
-_OF_USUAL_MATCH, _CLEAR_BETWEEN = 0.95, (1.3, 1.8)
+_OF_USUAL_MATCH = 0.95
+LEAST_CLEAR, _MOST_CLEAR = 1.3, 1.8
+"""In thresholds."""
 
 _PROBE_CLASSES, _PROBES, _RIVALS = 40, 120, 8
 
@@ -112,7 +114,7 @@ def fit_thresholds(
     whole, cut_out = np.maximum(levels, floor).tolist()
     usual = float(np.median(true, axis=0)[1]) / cut_out if true else 0
     return Thresholds(
-        floor, whole, cut_out, float(np.clip(_OF_USUAL_MATCH * usual, *_CLEAR_BETWEEN))
+        floor, whole, cut_out, float(np.clip(_OF_USUAL_MATCH * usual, LEAST_CLEAR, _MOST_CLEAR))
     )
 
 

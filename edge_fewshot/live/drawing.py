@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..images import Box, Pixels, bounds
+from ..images import Box, Picture, Pixels, bounds, resized
 from .status import InView
 
 # B, G, R
@@ -36,6 +36,11 @@ def annotated(pixels: Pixels, subjects: Sequence[InView], scale: float = 1) -> P
         place = Box(max(0, x), max(0, y), tag.shape[1], len(tag)).within(bounds(canvas))
         canvas[place.slices] = tag[: place.height, : place.width]
     return canvas
+
+
+def strip(snaps: Sequence[Picture], side: int) -> Pixels:
+    """Snaps side by side, as the model sees them."""
+    return np.hstack([resized(snap.on(), side) for snap in snaps])
 
 
 @lru_cache(64)

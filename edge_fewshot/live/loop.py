@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 
 from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
-from ..errors import EdgeFewshotError
+from ..gallery.records import NONE_OF_MINE
 from ..images import Box
 from ..recognizer import Recognizer
 from ..times import When
 from ..tracking.events import Event
-from ..tracking.tracker import Tracker
+from ..tracking.track import Track
+from ..watch import Watch
 from .status import InView, Status
 from .teacher import Teacher
 
@@ -39,8 +39,8 @@ class Live:
         self.on_step: list[Callable[[Frame | NoFrame], None]] = []
         self.on_frame: list[Callable[[Frame], None]] = []
         """All three are called by the loop, and must not wait for anything."""
-        self.teacher = Teacher(recognizer, self._defer, self._enrolled, lifetime)
-        self.tracker = Tracker(recognizer.cache.knowledge, recognizer.strictness, region)
+        self.teacher = Teacher(recognizer, self._defer, self._taught, self._undone, lifetime)
+        self.watch = Watch(recognizer.cache, recognizer.strictness, region, self._defer, self._tell)
         self.stepped_at = time.monotonic()
         self.stopped = threading.Event()
         self._worker = ThreadPoolExecutor(1, "store")
@@ -48,14 +48,20 @@ class Live:
         self._pending: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._subjects: list[InView] = []
         self._problem: str | None = None
-        self._store_problem = ""
-        self._time_s = 0.0
 
     @property
     def status(self) -> Status:
         teacher, listed = self.teacher, self.recognizer.cache.knowledge().gallery.listed
-        message = self._problem or self._store_problem or teacher.message
-        return Status(self._subjects, listed, teacher.prompt, message, teacher.busy, self._problem)
+        message = self._problem or self.recognizer.cache.problem or teacher.message
+        return Status(
+            self._subjects,
+            listed,
+            teacher.prompt,
+            message,
+            teacher.busy,
+            self._problem,
+            teacher.snaps,
+        )
 
     def press(self, key: str) -> None:
         """One of the keys that all interfaces share. During a prompt they do nothing."""
@@ -71,8 +77,8 @@ class Live:
         elif key == "u":
             teacher.undo()
         elif key == "b":
-            self._pending.put(lambda: self._emit(self.tracker.relearn()))
-            teacher.message = "What is in view now counts as the empty scene."
+            self._pending.put(lambda: self._emit(self.watch.relearn()))
+            teacher.message = "What is in view now is the usual scene, apart from what is enrolled."
         elif key == "q":
             self.stop()
 
@@ -90,46 +96,43 @@ class Live:
     def run(self) -> None:
         """Until it is stopped or the source ends. Snaps that are being saved are saved."""
         try:
-            for frame in self.camera or iter(self._tick, None):
+            for frame, events in self.watch.run(self.camera or iter(self._tick, None)):
+                self._step(frame, events)
+                self._run_pending()
                 if self.stopped.is_set():
                     break
-                self._step(frame)
         finally:
             self.teacher.finish()
             self.stopped.set()
             self._worker.shutdown()
             self._run_pending()
             self._subjects = []
-            self._emit(self.tracker.close(self._time_s))
+            self._emit(self.watch.close())
 
     def _tick(self) -> NoFrame:
         self.stopped.wait(REFRESH_S)
-        return NoFrame(self._time_s + REFRESH_S, None)
+        return NoFrame(self.watch.time_s + REFRESH_S, None)
 
-    def _step(self, frame: Frame | NoFrame) -> None:
-        self._time_s, self.stepped_at = frame.time_s, time.monotonic()
-        self._run_pending()
-        if self.recognizer.cache.stale and not self._jobs:
-            self._defer(self._refresh)
-        events = self.tracker.step(frame)
+    def _step(self, frame: Frame | NoFrame, events: list[Event]) -> None:
+        self.stepped_at = time.monotonic()
         if isinstance(frame, Frame):
             self._problem = None
-            self.teacher.observe(self.tracker, frame)
+            self.teacher.observe(self.watch.tracker, frame)
         elif frame.problem or not self.camera:
             self._problem = frame.problem
             self.teacher.finish()
-        tracks, capture = self.tracker.tracks, self.teacher.capture
+        tracks, capture = self.watch.tracker.tracks, self.teacher.capture
         marked = capture.track if capture and capture.track else next(iter(tracks), None)
         self._subjects = [
             InView(
                 t.number,
-                t.subject.box,
-                t.verdict.label,
-                t.verdict.nearest,
-                t.verdict.similarity,
+                t.motion.box,
+                t.evidence.verdict.label,
+                t.evidence.verdict.nearest,
+                t.evidence.verdict.similarity,
                 t is marked,
                 t.latest,
-                t.looked_at,
+                t.observed,
             )
             for t in tracks
         ]
@@ -145,10 +148,24 @@ class Live:
             for listener in self.on_event:
                 listener(event)
 
-    def _enrolled(self, label: str) -> None:
-        if known := self.recognizer.store.find(label):
-            event = partial(Event, "enrolled", label=label, class_id=known.id)
-            self._pending.put(lambda: self._emit([event(self._time_s)]))
+    def _taught(self, label: str | None, track: Track | None) -> None:
+        known = self.recognizer.store.find(label) if label else None
+
+        def announce() -> None:
+            if known:
+                self._emit([Event("enrolled", self.watch.time_s, known.label, class_id=known.id)])
+            if track and (known or not label):
+                track.evidence.tell(known.id if known else NONE_OF_MINE)
+                self.watch.save_scene_soon()
+
+        self._pending.put(announce)
+
+    def _undone(self) -> None:
+        def take_back() -> None:
+            for track in self.watch.tracker.tracks:
+                track.evidence.untell()
+
+        self._pending.put(take_back)
 
     def _run_pending(self) -> None:
         while not self._pending.empty():
@@ -164,10 +181,5 @@ class Live:
         else:
             self._jobs.append(self._worker.submit(job))
 
-    def _refresh(self) -> None:
-        """A store that fails for a while does not stop recognition."""
-        try:
-            self.recognizer.cache.refresh()
-            self._store_problem = ""
-        except EdgeFewshotError as error:
-            self._store_problem = str(error)
+    def _tell(self, message: str) -> None:
+        self.teacher.message = message

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..finders.subject import Subject
 from ..gallery.records import ClassInfo
-from ..images import Box
-from ..tracking.track import Observation
+from ..gallery.verdict import Observation
+from ..images import Box, Picture
 
 KEYS = {
     "Space": "enrol",
@@ -28,9 +28,9 @@ class InView:
     similarity: float
     marked: bool
     """Whether the keys act on this one."""
-    look: Observation | None
+    observation: Observation | None
     sighting: Subject | None
-    """The latest look, and what was looked at."""
+    """The latest observation, and the subject as it was then."""
 
     @property
     def caption(self) -> str:
@@ -57,6 +57,8 @@ class Status:
     """Snaps are being taken or saved."""
     problem: str | None = None
     """Why there is no picture."""
+    snaps: Sequence[Picture] = ()
+    """Those that are being taken, or that the message is about."""
 
     @property
     def headline(self) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,9 @@ from ..images import Picture
 from ..labels import NONE_LABEL, clean_label, counted, label_key, numbered
 from ..recognizer import Recognizer
 from ..times import When
+from ..tracking.track import Track
 from ..tracking.tracker import Tracker
+from ..watch import Defer
 from .status import Prompt
 from .undo import Undoable
 
@@ -26,7 +28,10 @@ _RECALL_S = 15.0
 # A question that nobody answers would block the button for ever.
 _ABANDONED_S = 120.0
 
-Defer = Callable[[Callable[[], None]], None]
+_OF_THE_MIDDLE = (
+    "Nothing was boxed, so they show the middle of the picture, with whatever and whoever is "
+    "there. If that is not what you meant, press u."
+)
 
 
 @dataclass
@@ -34,7 +39,7 @@ class _Request:
     """A key that has been pressed and not yet saved."""
 
     capture: SnapCapture | None = None
-    mistaken: Picture | None = None
+    mistaken: "_Seen | None" = None
     prompt: Prompt | None = None
     label: str | None = None
     class_id: str | None = None
@@ -44,6 +49,7 @@ class _Request:
 
 class _Seen(NamedTuple):
     picture: Picture
+    track: Track
     time_s: float
     gallery: Gallery
 
@@ -55,12 +61,14 @@ class Teacher:
         self,
         recognizer: Recognizer,
         defer: Defer,
-        enrolled: Callable[[str], None],
+        taught: Callable[[str | None, Track | None], None],
+        undone: Callable[[], None],
         lifetime: When | None,
     ) -> None:
         self._said = "", 0.0
-        self._recognizer, self._defer, self._enrolled = recognizer, defer, enrolled
-        self._lifetime = lifetime
+        self._recognizer, self._defer, self._lifetime = recognizer, defer, lifetime
+        self._taught, self._undone = taught, undone
+        self._snaps: Sequence[Picture] = ()
         self._lock = threading.RLock()
         self._request: _Request | None = None
         self._saving = 0
@@ -77,7 +85,12 @@ class Teacher:
 
     @message.setter
     def message(self, text: str) -> None:
-        self._said = text, time.monotonic()
+        self._said, self._snaps = (text, time.monotonic()), ()
+
+    @property
+    def snaps(self) -> Sequence[Picture]:
+        """Those that the message is about."""
+        return self._snaps if self.message else ()
 
     @property
     def prompt(self) -> Prompt | None:
@@ -119,10 +132,9 @@ class Teacher:
             if not self._last_seen:
                 self.message = "There is no answer to correct. Show the subject clearly first."
                 return
-            self._request = _Request(
-                None, self._last_seen.picture, Prompt("Right name", NONE_LABEL)
-            )
+            self._request = _Request(None, self._last_seen, Prompt("Right name", NONE_LABEL))
             self.message = "Type the right name, or press Enter if it is none of yours."
+            self._snaps = [self._last_seen.picture]
 
     def answer(self, text: str) -> None:
         """An empty answer accepts the default."""
@@ -149,19 +161,22 @@ class Teacher:
             else:
                 self._start(self._undo)
 
-    def teach(self, change: Callable[[], Enrolment]) -> Enrolment:
-        """Make a change that can be undone and is announced, whichever interface asks for it."""
+    def teach(self, change: Callable[[], Enrolment], track: Track | None = None) -> Enrolment:
+        """Make a change that can be undone and is announced, whichever interface asks for it.
+
+        `track` is the subject that it is about, if that was at the camera.
+        """
         done = self._undoable.make(change)
-        if done.snap_ids and done.label:
-            self._enrolled(done.label)
+        if done.snap_ids:
+            self._taught(done.label, track)
         return done
 
     def observe(self, tracker: Tracker, frame: Frame) -> None:
         """Called by the loop for each frame."""
         main = next(iter(tracker.tracks), None)
         seen, gallery = self._last_seen, self._recognizer.cache.knowledge().gallery
-        if main and main.looked_at:
-            self._last_seen = _Seen(main.looked_at.picture, frame.time_s, gallery)
+        if main and main.observed:
+            self._last_seen = _Seen(main.observed.picture, main, frame.time_s, gallery)
         # A change of gallery may be that this very subject was forgotten.
         elif seen and (
             main or frame.time_s - seen.time_s > _RECALL_S or seen.gallery is not gallery
@@ -173,10 +188,11 @@ class Teacher:
                 if frame.time_s - request.asked_s > _ABANDONED_S:
                     self.cancel()
             request = self._request
-            tracker.hold = request is not None
+            tracker.hold = request is not None or self._saving > 0
             if request and request.capture and not request.capture.done:
                 request.capture.observe(tracker, frame, named=not request.prompt)
                 self.message = request.capture.coaching
+                self._snaps = request.capture.picker.pictures
                 self._save_if_ready(request)
 
     def finish(self) -> None:
@@ -195,19 +211,20 @@ class Teacher:
         if request.prompt or (request.capture and not request.capture.done):
             return
         self._request = None
-        if request.capture and not request.capture.pictures:
+        if request.capture and not request.capture.picker.pictures:
             self.message = f"Nothing was enrolled. {request.capture.coaching}"
             if not self._faces():
                 self.message += " Or press Space again now to take the middle of the picture."
                 self._middle_until = time.monotonic() + 10
         else:
-            self.message = "Saving…"
-            self._start(lambda: self._save(request))
+            snaps = self._snaps
+            self.message, self._snaps = "Saving…", snaps
+            self._start(lambda: self._save(request), snaps)
 
-    def _start(self, job: Callable[[], str]) -> None:
+    def _start(self, job: Callable[[], str], snaps: Sequence[Picture] = ()) -> None:
         def run() -> None:
             try:
-                self.message = job()
+                self.message, self._snaps = job(), snaps
             except EdgeFewshotError as error:
                 self.message = str(error)
             finally:
@@ -221,22 +238,27 @@ class Teacher:
         label = request.label or ""
         if not request.capture:
             assert request.mistaken
-            return self._correct([request.mistaken], label)
-        enrol, pictures = self._recognizer.enrol, request.capture.pictures
+            return self._correct([request.mistaken.picture], label, request.mistaken.track)
+        enrol, capture = self._recognizer.enrol, request.capture
+        pictures, track = capture.picker.with_turns(), capture.track
         if request.class_id:
             if not (known := self._recognizer.store.by_id(request.class_id)):
                 return "That class has been erased meanwhile. Nothing was added."
-            done = self.teach(partial(enrol, known.label, pictures, create=False))
+            done = self.teach(partial(enrol, known.label, pictures, create=False), track)
         elif label_key(label) == NONE_LABEL:
-            return self._correct(pictures, label)
+            return self._correct(capture.picker.pictures, label, track)
         else:
-            done = self.teach(partial(enrol, label, pictures, expires=self.expiry_for(label)))
+            done = self.teach(
+                partial(enrol, label, pictures, expires=self.expiry_for(label)), track
+            )
         said = f"Enrolled '{done.label}' with {counted(len(done.snap_ids), 'new snap')}."
-        return " ".join((said, *done.warnings))
+        return " ".join((said, *[_OF_THE_MIDDLE] * capture.middle, *done.warnings))
 
-    def _correct(self, pictures: list[Picture], label: str) -> str:
+    def _correct(self, pictures: list[Picture], label: str, track: Track | None) -> str:
         expires = self.expiry_for(label)
-        done = self.teach(partial(self._recognizer.correct, pictures, label, expires=expires))
+        done = self.teach(
+            partial(self._recognizer.correct, pictures, label, expires=expires), track
+        )
         return f"Corrected to '{done.label or NONE_LABEL}'. This picture is kept for that."
 
     def expiry_for(self, label: str | None) -> When | None:
@@ -247,6 +269,7 @@ class Teacher:
         if not (done := self._undoable.undo()):
             return "There is nothing to undo. Only a recent enrolment or correction can be."
         self._recognizer.cache.refresh()
+        self._undone()
         return f"Undid the last change to '{done.label or NONE_LABEL}'."
 
     def _faces(self) -> bool:

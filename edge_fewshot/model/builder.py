@@ -14,6 +14,7 @@ from ..errors import EdgeFewshotError
 from ..files import replacing
 from .build import Options, build
 from .cards import cards, graph_file
+from .cell_build import cell_model
 from .graphs import fill_weights
 
 
@@ -25,6 +26,10 @@ def _say(**message: object) -> None:
 def _image(name: str, weights: Path, output: Path) -> None:
     model = _filled(name, weights)
     build(model, cards()[name], output, Options(), progress=lambda *step: _say(progress=step))
+
+
+def _cells(_name: str, source: Path, output: Path) -> None:
+    _save(cell_model(source, output.parent), output)
 
 
 def _text(name: str, weights: Path, output: Path) -> None:
@@ -53,7 +58,7 @@ def _save(model: onnx.ModelProto, output: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        step = {"image": _image, "text": _text, "faces": _faces}[sys.argv[1]]
+        step = {"image": _image, "cells": _cells, "text": _text, "faces": _faces}[sys.argv[1]]
         step(sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4]))
     except (EdgeFewshotError, OSError) as error:
         _say(error=str(error))

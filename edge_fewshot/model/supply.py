@@ -13,7 +13,8 @@ from ..errors import ModelError
 from ..files import cache_folder
 from ..progress import Progress, silent
 from .backbone import Backbone
-from .cards import FACES, YUNET, Card, HubFile, cards
+from .cards import DEFAULT_MODEL, FACES, YUNET, Card, HubFile, cards
+from .cells import CELLS_VERSION, CellNetwork
 from .cpu import this_cpu
 from .hub import fetch, own_files
 
@@ -52,11 +53,28 @@ def load_backbone(model: str, threads: int | None, progress: Progress) -> Backbo
         path.unlink(missing_ok=True)
     built("image", model, card.weights, path, progress)
     # Only a first run may use the network, so the small detector that notices a person being
-    # enrolled as a product comes now or never.
+    # enrolled as a product comes now or never, and so do the weights that find things.
     if not own_files(card.weights.name):
+        with suppress(ModelError, OSError):
+            fetch(cards()[DEFAULT_MODEL].weights, progress)
         with suppress(ModelError, OSError):
             fetch(YUNET, silent)
     return Backbone(path, threads)
+
+
+def load_cell_network(backbone: Backbone, progress: Progress) -> CellNetwork:
+    """Cut from that backbone if it is the default one, and else from the default."""
+    if backbone.metadata.name != DEFAULT_MODEL:
+        backbone = load_backbone(DEFAULT_MODEL, 1, progress)
+    made = backbone.metadata
+    name = f"cells-{CELLS_VERSION}-{made.identity}-{made.precision}-{made.cpu}.onnx"
+    path = built("cells", "the finder", backbone.path, cache_folder() / name, progress)
+    try:
+        return CellNetwork(path)
+    except ModelError:
+        log.warning("The cached finder no longer loads. Building it again.")
+        path.unlink(missing_ok=True)
+    return CellNetwork(built("cells", "the finder", backbone.path, path, progress))
 
 
 def _moved(path: Path) -> Path:
@@ -70,14 +88,14 @@ def _moved(path: Path) -> Path:
     )
 
 
-def built(part: str, name: str, weights: HubFile, path: Path, progress: Progress) -> Path:
+def built(part: str, name: str, weights: HubFile | Path, path: Path, progress: Progress) -> Path:
     """Have the builder make `path`, unless it is there."""
     if path.exists():
         return path
     from filelock import FileLock
 
     try:
-        source = fetch(weights, progress)
+        source = weights if isinstance(weights, Path) else fetch(weights, progress)
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.parent / "build.lock"):
             for leftover in path.parent.glob(".build-*"):

@@ -1,194 +1,163 @@
-"""One visit: a subject followed over time, and the evidence of what it is."""
+"""One subject followed over time, which becomes a visit when it arrives."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-
-from ..finders.subject import Subject, difference
-from ..gallery.gallery import Gallery, Verdict
-from ..images import Floats
-from ..model.embedder import Embedder, Strangers
+from ..finders.subject import Presence, Subject, difference
+from ..gallery.gallery import Gallery
+from ..gallery.verdict import Observation
+from ..images import Box
+from ..model.embedder import Embedder
 from .events import Event, EventKind
+from .evidence import Evidence
+from .motion import Motion
+from .observing import observations
 
-# A subject has settled when it moves less than its own size in a second and keeps that size.
-# One that never does, as on a belt, is looked at all the same after a while.
-_SETTLED_SPEED, _SETTLED_GROWTH, _UNSETTLED_S = 1.0, 1.3, 0.5
-# It is embedded again only when it looks this different, and not more often than this.
-_CHANGED, _BETWEEN_LOOKS_S = 0.22, 0.2
-_LOOKS_KEPT = 10
-
-# A name cannot be taken back, so at first only a clear match gets one. After this long, a match
-# that would do for a photo is enough.
-_CLEAR_ONLY_S = 2.5
-_UNKNOWN_AFTER_S, _UNSEEN_AFTER_S = 0.5, 1.5
-
-# Looks at something else score below this, in thresholds, for the visit's name. If they are of
-# nothing known, as a passing hand is, they must last this long.
-_NOT_THE_NAME, _STRANGE_FOR_S = 0.7, 0.7
-# If they are of another class, they score at most this share as much for the name.
-_OF_THE_OTHER = 0.45
-
-
-@dataclass(frozen=True, eq=False)
-class Observation:
-    time_s: float
-    vector: Floats
-    cut_out: bool
+# A hand that brings something in stops sooner than this. What goes on for longer is on a belt.
+_BROUGHT_IN_S = 0.15
+# An outline whose area changes by more than this factor from frame to frame is not to be trusted.
+_GROWTH = 1.4
+# A subject is embedded again only when its thumbnail differs by this much,
+_CHANGED = 0.22
+# and after this long while a verdict is due,
+_BETWEEN_S = 0.2
+# or this long otherwise. One that is never steady is embedded this often all the same.
+_SELDOM_S = 0.5
+# An unknown subject arrives once it has surely been there for this long,
+_UNKNOWN_AFTER_S = 0.5
+# or this many times as long at the picture's edge, where it must keep still, as hands do not,
+_AT_THE_EDGE = 3
+# or once it has passed by this share of the picture; twice that along the edge.
+_PASSED = 0.3
+# What has this share of a subject's area is not just its holder's hand.
+_AS_LARGE = 0.7
 
 
 class Track:
-    def __init__(self, subject: Subject, time_s: float, embedder: Embedder) -> None:
-        self.subject, self._embedder = subject, embedder
+    def __init__(self, subject: Subject, time_s: float, view: Box, evidence: Evidence) -> None:
+        self.subject, self.evidence, self.appearance = subject, evidence, subject.appearance
+        self.motion = Motion(subject.box, time_s, view)
         self.number: int | None = None
         """Given on arrival."""
-        self.verdict = Verdict(None, False, 0.0)
-        self.settled = False
-        self.looks: list[Observation] = []
-        self.looked_at: Subject | None = None
-        self.started_s = self.seen_s = self.placed_s = self._settled_s = time_s
-        self._place = subject.box
-        self._first_look_s = math.inf
-        self._gallery: Gallery | None = None
-        self._judged_by: Gallery | None = None
-        self._scores: dict[Observation, Floats] = {}
-        self._weighed: dict[int, _Evidence] = {}
+        self.announced: str | None = None
+        """The id of the class that an event last named."""
+        self.steady = False
+        """Whether the last frame showed it whole and alone, and much as the one before did."""
+        self.in_region = False
+        self.observed: Subject | None = None
+        self.latest: Observation | None = None
+        self.seen_s = self.present_s = self.unnamed_s = self.placed_s = time_s
+        self.found_s = time_s if subject.presence > Presence.GUESS else -math.inf
+        """When it was last more than a guess."""
+        self.sure = int(subject.presence == Presence.SURE)
+        """In how many frames it was surely there."""
+        self._before, self._place, self._free = subject, subject.box, False
+        self._prominent_area = subject.box.area
+        self._checked = True
+        """False from when the finder has doubts until the model has seen the subject again."""
+        self._observed_s, self._whole_s, self._shown_s = time_s, math.inf, 0.0
 
     @property
-    def latest(self) -> Observation | None:
-        return self.looks[-1] if self.looks else None
+    def change(self) -> float:
+        """How different it looks from the frame before."""
+        return difference(self.subject.thumbnail, self._before.thumbnail)
+
+    @property
+    def passed(self) -> bool:
+        """Whether it has gone across the picture, as on a belt, and has not merely reached in."""
+        return self.sure > 1 and self.motion.travelled > _PASSED * (1 if self._free else 2)
+
+    @property
+    def shown(self) -> bool:
+        """Whether it counts even without a name."""
+        return self._shown_s >= _UNKNOWN_AFTER_S or self.passed
+
+    @property
+    def glimpsed(self) -> bool:
+        """Whether it was in one frame only, whole and beyond doubt."""
+        once = self._before is self.subject
+        return once and self.subject.unmistakable and self.motion.clear_of_edges
+
+    @property
+    def borne_out(self) -> bool:
+        """Whether the last frame showed the subject, and not just something in its place."""
+        subject, evidence = self.subject, self.evidence
+        if evidence.verdict.named and not evidence.doubts and self._checked:
+            return True
+        # A name must not pass to a hand, so a named visit needs more.
+        if evidence.given and not subject.standing:
+            large = subject.box.area > _AS_LARGE * self._prominent_area and not subject.peripheral
+            return subject.prominent or (subject.presence == Presence.FAINT and large)
+        return subject.presence > Presence.GUESS
 
     def event(self, kind: EventKind, time_s: float) -> Event:
-        verdict, box = self.verdict, self.subject.box
-        named = verdict.nearest.id if verdict.nearest and verdict.named else None
+        verdict, box = self.evidence.given or self.evidence.verdict, self.motion.box
+        self.announced = named = verdict.class_id
         return Event(
             kind, time_s, verdict.label, verdict.similarity, self.number, box, class_id=named
         )
 
     def follow(self, subject: Subject, time_s: float) -> None:
-        before, box = self.subject.box, subject.box
-        speed = math.dist(before.centre, box.centre) / max(box.width, box.height, 1)
-        growth = max(before.area, box.area) / max(1, min(before.area, box.area))
-        self.settled = speed <= _SETTLED_SPEED * (time_s - self.seen_s) and growth < _SETTLED_GROWTH
-        if self.settled:
-            self._settled_s = time_s
+        before, box, motion, elapsed_s = (
+            self.subject,
+            subject.box,
+            self.motion,
+            time_s - self.seen_s,
+        )
+        self._before, self.subject, self.seen_s = before, subject, time_s
+        motion.update(box, time_s)
+        if not motion.passing:
+            areas = before.box.area, box.area
+            self.steady, self._whole_s = max(areas) < _GROWTH * min(areas), math.inf
+        elif motion.at_edge(time_s):
+            self.steady, self._whole_s = False, math.inf
+        else:
+            self._whole_s = min(self._whole_s, time_s)
+            last_chance = motion.at_edge(time_s + elapsed_s)
+            self.steady = last_chance or time_s - self._whole_s >= _BROUGHT_IN_S
+        self._checked &= subject.prominent or not before.prominent
+        self.found_s = time_s if subject.presence > Presence.GUESS else self.found_s
+        self.sure += subject.presence == Presence.SURE
+        self._free |= subject.prominent and motion.clear_of_edges
+        if before.presence == subject.presence == Presence.SURE:
+            # However few frames there are, two are not enough.
+            elapsed_s = min(elapsed_s, 0.7 * _UNKNOWN_AFTER_S)
+            still = subject.peripheral and not self.number and self.change < _CHANGED / 2
+            self._shown_s += elapsed_s * (still / _AT_THE_EDGE if subject.peripheral else 1)
+        if not self.number or subject.prominent:
+            self.appearance, self._prominent_area = subject.appearance, box.area
         if box.overlap(self._place) < 0.6:
             self._place, self.placed_s = box, time_s
-        self.subject, self.seen_s = subject, time_s
 
-    def look(self, time_s: float) -> None:
+    def coast(self, within: Box, time_s: float) -> None:
+        """It is somewhere in an outline that it shares with another subject."""
+        self.motion.coast(within, time_s)
+        self.seen_s = self._observed_s = time_s
+        self.steady = False
+
+    def observe(self, embedder: Embedder, gallery: Gallery, time_s: float) -> None:
         """Embed the subject, if that can tell something new."""
-        subject = self.subject
-        since_s = time_s - (self.looks[-1].time_s if self.looks else self.started_s)
-        restless = time_s - self._settled_s >= _UNSETTLED_S and since_s >= _UNSETTLED_S
-        if subject.flaw or not (self.settled or restless):
+        subject, evidence, since_s = self.subject, self.evidence, time_s - self._observed_s
+        if subject.flaw or not (self.steady or since_s >= _SELDOM_S):
             return
-        if self.looked_at and (
-            since_s < _BETWEEN_LOOKS_S
-            or (subject.guessed and not self.number)
-            or difference(subject.thumbnail, self.looked_at.thumbnail) < _CHANGED
+        if self.observed:
+            settled = evidence.verdict.named and not evidence.doubts and self._checked
+            idle = not self.number and subject.presence < Presence.SURE
+            if since_s < (_SELDOM_S if settled or idle else _BETWEEN_S * (not self.motion.passing)):
+                return
+            self._checked = True
+            if difference(subject.thumbnail, self.observed.thumbnail) < _CHANGED:
+                return
+        if subject.presence == Presence.GUESS and not self.number:
+            self.evidence = evidence.fresh()  # each guess may be at something else
+        self.observed, self._observed_s = subject.kept(), time_s
+        passing, sure = (
+            time_s - self._whole_s >= _BROUGHT_IN_S,
+            subject.prominent or subject.standing,
+        )
+        for count, observation in enumerate(
+            observations(self.observed, embedder, gallery, passing)
         ):
-            return
-        picture = subject.picture
-        self.looks.append(
-            Observation(time_s, self._embedder.embed(picture.on()), picture.mask is not None)
-        )
-        self.looked_at, self._first_look_s = subject.kept(), min(self._first_look_s, time_s)
-        del self.looks[:-_LOOKS_KEPT]
-        self._weighed = {}
-
-    def _evidence(self, gallery: Gallery, start: int = 0) -> "_Evidence":
-        """What the looks from `start` on say. It is worked out once for each new look."""
-        if gallery is not self._gallery:
-            self._gallery, self._scores, self._weighed = gallery, {}, {}
-        if start not in self._weighed:
-            self._scores = {
-                look: self._scores[look]
-                if look in self._scores
-                else gallery.scores(look.vector, look.cut_out)
-                for look in self.looks
-            }
-            self._weighed[start] = _Evidence(
-                gallery, self.looks[:start], self.looks[start:], self._scores
-            )
-        return self._weighed[start]
-
-    def weigh(self, gallery: Gallery, strictness: float, time_s: float) -> bool:
-        """Update the verdict from all the looks, and say whether there is one to report."""
-        if not self.looks:
-            return time_s - self.started_s >= _UNSEEN_AFTER_S
-        relearnt, self._judged_by = self._judged_by not in (None, gallery), gallery
-        evidence, waited_s = self._evidence(gallery), time_s - self._first_look_s
-        verdict = gallery.judge(evidence.each.mean(0), strictness)
-        if verdict.named and verdict.label == self.verdict.label:
-            self.verdict = verdict
-        elif (clear := gallery.judge(evidence.clear, strictness)).named:
-            self.verdict = max(clear, verdict, key=lambda v: (v.label == clear.label, v.similarity))
-        elif verdict.named and (relearnt or (waited_s >= _CLEAR_ONLY_S and not self.verdict.named)):
-            self.verdict = verdict
-        # A name stays through looks that are merely poor, but not through a change of gallery.
-        elif relearnt or not self.verdict.named:
-            self.verdict = clear if verdict.named else verdict
-        return self.verdict.named or waited_s >= _UNKNOWN_AFTER_S
-
-    def successor(self, gallery: Gallery, strictness: float, time_s: float) -> "Track | None":
-        """A new visit made of the latest looks, if they show something else than the earlier."""
-        for start in range(max(1, len(self.looks) - 5), len(self.looks)):
-            later = self.looks[start:]
-            lasted_s = time_s - later[0].time_s
-            if lasted_s >= 1.5 * _BETWEEN_LOOKS_S and self._differ(
-                gallery, strictness, start, lasted_s
-            ):
-                track = Track(self.subject, later[0].time_s, self._embedder)
-                track.looks, track.looked_at, track.seen_s = later, self.looked_at, self.seen_s
-                track._first_look_s = later[0].time_s
-                return track
-        return None
-
-    def _differ(self, gallery: Gallery, strictness: float, start: int, lasted_s: float) -> bool:
-        later = self._evidence(gallery, start)
-        weakest = later.each.min(0)
-        other = (
-            gallery.judge(weakest, strictness).named
-            and gallery.judge(later.clear, strictness).named
-        )
-        if not other and lasted_s < _STRANGE_FOR_S:
-            return False
-        own = self.verdict.nearest if self.verdict.named else None
-        if own and (index := gallery.index_of(own.id)) is not None:
-            if later.each[:, index].max() > (
-                _OF_THE_OTHER * weakest.max() if other else _NOT_THE_NAME
-            ):
-                return False
-            if other:
-                return True
-        return later.unlike_earlier(self._embedder.strangers)
-
-
-@dataclass(eq=False)
-class _Evidence:
-    gallery: Gallery
-    earlier: list[Observation]
-    looks: list[Observation]
-    scores: dict[Observation, Floats]
-    _likeness: float | None = None
-
-    @cached_property
-    def each(self) -> Floats:
-        """(L, C)"""
-        return np.array([self.scores[look] for look in self.looks])
-
-    @cached_property
-    def clear(self) -> Floats:
-        """(C,)"""
-        vectors = np.array([look.vector for look in self.looks])
-        return self.gallery.clear_scores(vectors, self.looks[-1].cut_out)
-
-    def unlike_earlier(self, strangers: Strangers) -> bool:
-        if self._likeness is None:
-            parts = (
-                np.array([look.vector for look in part]) for part in (self.earlier, self.looks)
-            )
-            self._likeness = float(strangers.likeness(*parts).max())
-        return self._likeness < strangers.apart
+            self.latest = self.latest if count else observation
+            self.evidence.add(observation, gallery, sure)
+            if self.evidence.verdict.named:
+                break

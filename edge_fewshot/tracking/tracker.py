@@ -1,96 +1,102 @@
 """From frames to events: each subject is followed, and each visit reported once."""
 
-import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ..camera import Frame, NoFrame
+from ..camera import Frame
 from ..errors import InputError
-from ..finders.subject import Knowledge, Subject
+from ..finders.base import Attention, Finder
+from ..finders.subject import Presence, Subject
 from ..gallery.gallery import Gallery
+from ..gallery.verdict import Observation, judge
 from ..images import Box, bounds
+from ..model.embedder import Embedder
+from .association import associate
 from .events import Event
+from .evidence import LAPSE_S, Evidence
+from .observing import observations
 from .track import Track
 
-# People and their products move too slowly for more than 15 frames a second to tell anything,
-# and half of that is enough while nothing is arriving or leaving.
-_BETWEEN_FRAMES_S = 0.06
-# An unnamed thing that stays in place for this long is furniture.
-_FURNITURE_S = 30.0
-# What looks like the place of something taken away, and is not recognised, is that after this long.
-_UNCOVERED_S = 1.0
-# A guess at what was in view from the start must be this many steps of strictness clearer.
+# An unnamed subject that stays for this long is part of the scene.
+_SCENERY_S = 30.0
+# What moves and looks usual is mostly a person, so its name must be this many steps clearer.
 _GUESS_STRICTER = 3
+# What stands in the scene is judged once and from a rough outline, so nearer to how a photo is.
+_STANDING_STRICTER = -2
+# Frames are looked at often enough that nothing moves more than this share of the picture,
+_STRIDE = 0.15
+# but no oftener than this,
+_QUICKEST_S = 0.025
+# and this is often enough for what is held.
+_UNHURRIED_S = 0.09
 
 
 class Tracker:
     """Keeps time by the frames alone, so the same frames give the same events."""
 
     def __init__(
-        self, knowledge: Callable[[], Knowledge], strictness: float, region: Box | None = None
+        self,
+        finder: Finder,
+        embedder: Embedder,
+        numbers: Iterator[int],
+        strictness: float,
+        region: Box | None,
     ) -> None:
-        self._knowledge, self._strictness, self._region = knowledge, strictness, region
-        self._pipeline = knowledge().pipeline
-        self._finder = self._pipeline.finder()
-        self.area = Box(0, 0, 0, 0)
+        self._finder, self._embedder, self._numbers = finder, embedder, numbers
+        self._strictness, self._region = strictness, region
+        self.area = self._view = Box(0, 0, 0, 0)
         """The part of the frame that is watched."""
         self.hold = False
         """Set during an enrolment: a subject that is being turned or held still stays one visit."""
+        self.hurried = 0
+        """How many subjects have passed without one good picture."""
         self._tracks: list[Track] = []
-        self._numbers = itertools.count(1)
         self._time_s = -math.inf
-        self._lost = False
 
     @property
     def tracks(self) -> list[Track]:
-        """Those in view, the most prominent first."""
-        real = (t for t in self._tracks if t.number or not t.subject.guessed)
-        return sorted(real, key=lambda track: -track.subject.prominence(self.area))
+        """Those that are boxed, the most prominent first."""
+        boxed = (t for t in self._tracks if t.number or (t.in_region and t.subject.prominent))
+        return sorted(boxed, key=lambda track: -track.subject.prominence(self.area))
 
-    def fresh(self, track: Track) -> bool:
-        """Whether it was seen in the last frame."""
-        return track.seen_s == self._time_s
+    def follows(self, track: Track) -> bool:
+        return track in self._tracks
 
-    def step(self, frame: Frame | NoFrame) -> list[Event]:
-        if isinstance(frame, NoFrame):
-            if self._lost or not frame.problem:
-                return []
-            self._lost = True
-            return [*self.close(frame.time_s), Event("camera_lost", frame.time_s)]
-        calm = not self.hold and all(track.settled and track.looks for track in self.tracks)
-        if frame.time_s - self._time_s < _BETWEEN_FRAMES_S * (2 if calm else 1):
+    def step(self, frame: Frame, gallery: Gallery) -> list[Event]:
+        guess = self._finder.guess() if gallery.listed else None
+        if guess and any(
+            self._recognised(view, gallery, _STANDING_STRICTER)
+            for view in observations(guess, self._embedder, gallery)
+        ):
+            self._finder.keep(guess)
+        subjects = self._find(frame) if frame.time_s - self._time_s >= self._soonest_s() else None
+        if subjects is None:
             return []
-        events = [Event("camera_back", frame.time_s)] if self._lost else []
-        previous_s, self._time_s, self._lost = self._time_s, frame.time_s, False
-        pipeline, gallery = self._knowledge()
-        if pipeline is not self._pipeline:
-            # The store has changed to another model, so the evidence so far means nothing.
-            self._tracks = [track for track in self._tracks if track.number]
-            events += self.close()
-            self._pipeline, self._finder = pipeline, pipeline.finder()
-        self._follow(self._find(frame), frame.time_s)
+        previous_s, self._time_s = self._time_s, frame.time_s
+        for subject in associate(self._tracks, subjects, frame.time_s):
+            strictness = self._strictness + _STANDING_STRICTER * subject.standing
+            evidence = Evidence(self._embedder.strangers, strictness, self._finder.has_sides)
+            self._tracks.append(Track(subject, frame.time_s, self._view, evidence))
+        events = []
         for track in list(self._tracks):
-            if self.fresh(track):
+            if track.seen_s == frame.time_s:
                 events += self._advance(track, gallery)
-            # With a slow model, frames lie further apart than the patience. One miss is allowed.
-            elif (
-                frame.time_s - track.seen_s > self._finder.patience_s and track.seen_s < previous_s
-            ):
+            elif self._gone(track, previous_s):
                 events += self._end(track, frame.time_s)
         return events
 
-    def relearn(self) -> list[Event]:
-        """Take the next frame, and all that is in it, for the empty scene."""
-        self._finder.relearn()
-        return self.close()
-
-    def close(self, time_s: float | None = None) -> list[Event]:
+    def close(self, time_s: float) -> list[Event]:
         """End every open visit."""
-        time_s = self._time_s if time_s is None else time_s
         return [event for track in list(self._tracks) for event in self._end(track, time_s)]
 
-    def _find(self, frame: Frame) -> list[Subject]:
+    def _soonest_s(self) -> float:
+        """How long a frame can wait without a subject being lost."""
+        real = [track.motion for track in self._tracks if track.subject.presence > Presence.GUESS]
+        waits = (motion.time_to_cross(_STRIDE) for motion in real)
+        return max(_QUICKEST_S, min([_UNHURRIED_S * bool(self._tracks), *waits]))
+
+    def _find(self, frame: Frame) -> list[Subject] | None:
         whole = bounds(frame.pixels)
         self.area = area = self._region.within(whole) if self._region else whole
         if self._region and min(area.width, area.height) < 32:
@@ -98,80 +104,81 @@ class Tracker:
                 f"The region leaves less than 32 × 32 pixels of the {whole.width} × "
                 f"{whole.height} picture. Give it as X,Y,WIDTH,HEIGHT in those pixels."
             )
-        found = self._finder.find(frame.pixels[area.slices], frame.time_s)
-        return [replace(subject, box=subject.box.shifted(area.x, area.y)) for subject in found]
+        self._view = view = self._finder.view(area, whole)
+        found = self._finder.find(frame.pixels[view.slices], frame.time_s, self._attention())
+        if not found or view == whole:
+            return found
+        return [replace(subject, box=subject.box.shifted(view.x, view.y)) for subject in found]
 
-    def _follow(self, subjects: list[Subject], time_s: float) -> None:
-        pairs = [(_gap(t, s), t, s) for t in self._tracks for s in subjects]
-        for gap, track, subject in sorted(pairs, key=lambda pair: pair[0]):
-            if gap < 1 and subject in subjects and track.seen_s < time_s:
-                track.follow(subject, time_s)
-                subjects.remove(subject)
-        self._tracks += [
-            Track(subject, time_s, self._pipeline.embedder)
-            for subject in subjects
-            if not subject.faint
-        ]
+    def _attention(self) -> Attention:
+        # What is outside the region is no part of the usual scene either.
+        tracks = [track for track in self._tracks if track.number or track.subject.prominent]
+        if not tracks:
+            return "idle"
+        undecided = any(t.in_region and (not t.number or t.evidence.doubts) for t in tracks)
+        hurry = self.hold or undecided or any(track.motion.passing for track in tracks)
+        return "deciding" if hurry else "following"
+
+    def _recognised(self, guess: Observation, gallery: Gallery, stricter: float) -> bool:
+        return judge(gallery, [guess], self._strictness + stricter, live=True).named
 
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
-        time_s, events, strictness = self._time_s, [], self._strictness
-        guessed = track.subject.guessed
-        if guessed and not track.number:
-            box = track.subject.box
-            if not gallery.listed or any(t.subject.box.within(box).area for t in self.tracks):
-                return self._settle(track)
-            strictness += _GUESS_STRICTER
-        track.look(time_s)
-        if (
-            track.number
-            and not self.hold
-            and (successor := track.successor(gallery, strictness, time_s))
-        ):
-            self._tracks[self._tracks.index(track)] = successor
-            events, track = [track.event("left", time_s)], successor
-        label = track.verdict.label
-        decided = track.weigh(gallery, strictness, time_s)
+        time_s, events = self._time_s, []
+        track.in_region |= track.motion.crossed(self.area)
+        if track.number or track.subject.prominent or (track.in_region and gallery.listed):
+            track.observe(self._embedder, gallery, time_s)
+        if other := track.evidence.weigh(gallery, time_s, same=self.hold):
+            events, earlier = self._end(track, time_s), track
+            track = Track(track.subject, time_s, self._view, other)
+            track.in_region, track.latest, track.observed = True, earlier.latest, earlier.observed
+            self._tracks.append(track)
         if not track.number:
-            if decided and (track.verdict.named or not track.subject.guessed):
-                events.append(self._arrive(track, time_s))
-        elif track.verdict.label not in (None, label):
+            events += [self._arrive(track)] if self._arriving(track, gallery) else []
+        elif track.evidence.verdict.class_id not in (None, track.announced):
             events.append(track.event("identified", time_s))
-        return events + self._settle(track)
+        return events + (self._end(track, time_s) if self._absorbed(track) else [])
 
-    def _settle(self, track: Track) -> list[Event]:
-        """Let an unnamed subject that stays in place become part of the scene."""
-        guessed = track.subject.guessed and not track.number
-        unmoved = self._time_s - track.placed_s > (_UNCOVERED_S if guessed else _FURNITURE_S)
-        kept = track.verdict.named or (self.hold and not guessed)
-        # A visit that carried over to a guess is in the scene already.
-        inside = track.subject.guessed and track.number
-        if unmoved and not kept and (self._finder.absorb(track.subject) or inside):
-            return self._end(track, self._time_s)
-        return []
+    def _arriving(self, track: Track, gallery: Gallery) -> bool:
+        subject, named = track.subject, track.evidence.verdict.named
+        if named and track.latest and subject.presence == Presence.GUESS and not subject.standing:
+            if not self._recognised(track.latest, gallery, _GUESS_STRICTER):
+                return False
+            self._finder.keep(subject)
+        return track.in_region and (named or (track.shown and bool(track.latest or subject.flaw)))
 
-    def _arrive(self, track: Track, time_s: float) -> Event:
+    def _absorbed(self, track: Track) -> bool:
+        """Let what has lost its subject, or has stayed for long without a name, join the scene."""
+        time_s, subject = self._time_s, track.subject
+        if (
+            track.borne_out
+            if track.number
+            else not subject.standing or track.evidence.verdict.named
+        ):
+            track.present_s = time_s
+        if track.evidence.verdict.named or self.hold:
+            track.unnamed_s = time_s
+        if time_s - track.present_s > LAPSE_S:
+            if subject.standing:
+                self._finder.absorb(subject, moves=False)
+            return True
+        moves = time_s - track.placed_s < _SCENERY_S / 2
+        return time_s - track.unnamed_s > _SCENERY_S and self._finder.absorb(subject, moves)
+
+    def _gone(self, track: Track, previous_s: float) -> bool:
+        # With a slow model, frames lie further apart than the patience. One miss is allowed.
+        waited = (
+            self._time_s - track.present_s > self._finder.patience_s and track.seen_s < previous_s
+        )
+        return waited or (track.passed and track.motion.gone_by(self._time_s))
+
+    def _arrive(self, track: Track) -> Event:
         track.number = next(self._numbers)
-        return track.event("arrived", time_s)
+        return track.event("arrived", self._time_s)
 
     def _end(self, track: Track, time_s: float) -> list[Event]:
         self._tracks.remove(track)
         events = []
-        # A visit that was too short for a verdict still counts, unless it was a mere flicker.
-        lasted = track.seen_s - track.started_s >= 0.3
-        if not track.number and track.looks and lasted and not track.subject.guessed:
-            track.weigh(self._knowledge().gallery, self._strictness, time_s)
-            events.append(self._arrive(track, time_s))
+        if not track.number and track.in_region and (track.shown or track.glimpsed):
+            self.hurried += not track.latest
+            events.append(self._arrive(track))
         return [*events, track.event("left", time_s)] if track.number else []
-
-
-def _gap(track: Track, subject: Subject) -> float:
-    """Below 1 if the subject may be the track's; the lower, the likelier."""
-    before, box = track.subject.box, subject.box
-    # A guess becomes a real subject when it is picked up, and a real one a guess when the scene
-    # is learnt anew. Only a visit under way carries over.
-    crossing = track.subject.guessed != subject.guessed
-    if crossing and not track.number:
-        return math.inf
-    size = max(before.width, before.height, box.width, box.height, 1)
-    distance = math.dist(before.centre, box.centre) / size
-    return distance + 0.3 * (1 - before.overlap(box)) + 0.3 * crossing

@@ -2,19 +2,20 @@
 
 import json
 import threading
+import zlib
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from anyio import sleep, to_thread
-from fastapi import FastAPI, Header, HTTPException
+from fastapi import FastAPI, Header, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from ..camera import Frame
 from ..errors import NotFoundError
-from ..images import shrunk, to_jpeg
+from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
 from ..tracking.events import Event
 
@@ -57,12 +58,18 @@ class _Pictures:
             return self._last[1]
 
 
+def _tag(snap: Picture) -> int:
+    """Changes with the picture, so that a page knows when to fetch it again."""
+    return zlib.crc32(snap.pixels[::16, ::16].tobytes())
+
+
 def status_json(live: Live) -> dict[str, Any]:
     status, frame = live.status, live.camera and live.camera.newest
     return {
         "headline": status.headline if live.camera else "No camera",
         "message": status.message,
         "busy": status.busy,
+        "snaps": [_tag(snap) for snap in status.snaps],
         "prompt": status.prompt and asdict(status.prompt),
         "camera": bool(frame and not status.problem),
         "size": frame.pixels.shape[1::-1] if frame else None,
@@ -103,6 +110,14 @@ def add_routes(app: FastAPI, live: Live) -> None:
                 await sleep(_POLL_S)
 
         return StreamingResponse(changes(), media_type="text/event-stream")
+
+    @app.get("/api/status/snaps/{tag}", response_class=Response)
+    def snap(tag: int) -> Response:
+        """One of the status's snaps, as JPEG: what is being enrolled or corrected, or just was."""
+        for picture in live.status.snaps:
+            if _tag(picture) == tag:
+                return Response(to_jpeg(shrunk(picture.on(), 144)), media_type="image/jpeg")
+        raise NotFoundError("That snap is no longer shown.")
 
     @app.post("/api/keys")
     def press(pressed: Key) -> dict[str, Any]:

@@ -87,8 +87,10 @@ def add_routes(app: FastAPI, live: Live) -> None:
         return [
             {
                 "caption": s.caption,
-                "at": known.projection.place(np.array([s.look.vector]), s.look.cut_out)[0].tolist(),
+                "at": known.projection.place(
+                    np.array([s.observation.vector]), s.observation.cut_out
+                )[0].tolist(),
             }
             for s in live.status.subjects
-            if s.look
+            if s.observation
         ]

@@ -16,12 +16,12 @@ from ..errors import NotFoundError
 from ..gallery.database import new_id
 from ..gallery.gallery import Gallery
 from ..gallery.records import NONE_OF_MINE, StoredPicture
+from ..gallery.verdict import USUAL_STRICTNESS, Observation, judge, judge_scores
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
 from ..live.status import InView
 from ..times import iso
 from ..tracking.events import Event
-from ..tracking.track import Observation
 
 MOST_KEPT, KEPT_S = 100, 3600
 _UNSURE = 0.58
@@ -38,7 +38,7 @@ class _Item:
     at: datetime
     kept_at: float
     picture: StoredPicture
-    look: Observation
+    observation: Observation
     identity: str
     suspects: set[str]
     """The ids of the classes that it has resembled. It goes when one of them is forgotten."""
@@ -78,13 +78,15 @@ class Review:
         if event.kind != "left" or not event.track:
             return
         seen, suspects = self._seen.pop(event.track, None), self._suspects.pop(event.track, set())
-        if not (seen and seen.sighting and seen.look) or (seen.label and seen.similarity > _UNSURE):
+        if not (seen and seen.sighting and seen.observation) or (
+            seen.label and seen.similarity > _UNSURE
+        ):
             return
         pipeline, gallery = self._live.recognizer.cache.knowledge()
         picture, identity = StoredPicture.of(seen.sighting.picture), pipeline.embedder.identity
         with self._lock:
             item = _Item(
-                new_id(), event.at, time.monotonic(), picture, seen.look, identity, suspects
+                new_id(), event.at, time.monotonic(), picture, seen.observation, identity, suspects
             )
             self._items = [*self._sifted([item], gallery), *self._items][:MOST_KEPT]
 
@@ -116,7 +118,7 @@ class Review:
         strangers, found = pipeline.embedder.strangers, []
         if not (items := self.items()):
             return []
-        vectors = np.array([item.look.vector for item in items])
+        vectors = np.array([item.observation.vector for item in items])
         together = strangers.likeness(vectors, vectors) > strangers.apart + _TOGETHER * (
             1 - strangers.apart
         )
@@ -124,9 +126,7 @@ class Review:
         while left:
             group = [index for index in left if index == left[0] or together[left[0], index]]
             left = [index for index in left if index not in group]
-            verdict = gallery.judge(
-                gallery.scores(vectors[group], items[group[0]].look.cut_out).mean(0)
-            )
+            verdict = judge(gallery, [items[index].observation for index in group])
             suggestion = (
                 verdict.nearest.label
                 if verdict.nearest and verdict.similarity > _RESEMBLES
@@ -141,11 +141,13 @@ class Review:
         """Without those that have since been taught, or that may show someone forgotten."""
         kept, none = [], gallery.index_of(NONE_OF_MINE)
         # All at once, because the picture waits for this.
-        vectors = np.array([item.look.vector for item in items])
-        by_kind = {kind: gallery.scores(vectors, kind) for kind in {i.look.cut_out for i in items}}
+        vectors = np.array([item.observation.vector for item in items])
+        by_kind = {
+            kind: gallery.scores(vectors, kind) for kind in {i.observation.cut_out for i in items}
+        }
         for index, item in enumerate(items):
-            scores = by_kind[item.look.cut_out][index]
-            verdict = gallery.judge(scores)
+            scores = by_kind[item.observation.cut_out][index]
+            verdict = judge_scores(gallery, scores, USUAL_STRICTNESS)
             if verdict.nearest and verdict.similarity > _RESEMBLES:
                 item.suspects.add(verdict.nearest.id)
             forgotten = any(gallery.index_of(class_id) is None for class_id in item.suspects)

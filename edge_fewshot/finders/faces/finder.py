@@ -5,10 +5,12 @@ import math
 import cv2
 import numpy as np
 
+from ...gallery.records import Scene
 from ...images import Box, Floats, Picture, Pixels, bounds, grey, resized, sharpness, shrunk
 from ...model.faces import FACE_SIDE, MARGIN, FaceDetector, FaceEmbedder
 from ...photos import Photo
-from ..subject import Subject
+from ..base import Attention, Finder
+from ..subject import Presence, Subject
 
 # Where SFace expects the eyes, the nose and the corners of the mouth, as x + yj.
 _TEMPLATE = np.array(
@@ -38,6 +40,9 @@ _LARGEST_DETECTED = 240
 _WIDEST_FRAME = 640
 # Still or slow faces need not be found on every frame, and an unchanged picture hardly at all.
 _CALM_S, _STILL_S = 0.19, 1.0
+# People move too slowly for more than 15 frames a second to tell anything, and half of that is
+# enough while no verdict is due.
+_BETWEEN_S = {"idle": 0.12, "following": 0.12, "deciding": 0.06}
 
 
 class FacePipeline:
@@ -49,12 +54,19 @@ class FacePipeline:
         self._detector = detector
 
     def in_photo(self, photo: Photo) -> list[Subject]:
-        faces = [face for face in faces_in(photo.pixels, self._detector) if not face.faint]
+        faces = [
+            face
+            for face in faces_in(photo.pixels, self._detector)
+            if face.presence == Presence.SURE
+        ]
         centre = bounds(photo.pixels).centre
         return sorted(faces, key=lambda face: math.dist(face.box.centre, centre))
 
-    def finder(self) -> "FaceFinder":
+    def finder(self, scene: Scene) -> "FaceFinder":
         return FaceFinder(self._detector)
+
+    def middle(self, pixels: Pixels, scene: Scene) -> None:
+        """Only a face that was found can be enrolled."""
 
 
 def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
@@ -68,13 +80,18 @@ def faces_in(pixels: Pixels, detector: FaceDetector) -> list[Subject]:
         if longest <= 1.3 * size:
             break
     faces: list[Subject] = []
-    for face in sorted((_face(pixels, row, detector) for row in rows), key=lambda face: face.faint):
+    for face in sorted(
+        (_face(pixels, row, detector) for row in rows), key=lambda face: -face.presence
+    ):
         if all(
             face.box.within(kept.box).area < 0.5 * min(face.box.area, kept.box.area)
             for kept in faces
         ):
             faces.append(face)
-    if not any(not face.faint for face in faces) and longest < 4 * SMALLEST_FACE + FACE_SIDE:
+    if (
+        not any(face.presence == Presence.SURE for face in faces)
+        and longest < 4 * SMALLEST_FACE + FACE_SIDE
+    ):
         return _in_tight_crop(pixels, detector)
     return faces
 
@@ -123,7 +140,8 @@ def _face(pixels: Pixels, row: Floats, detector: FaceDetector) -> Subject:
         rough = flaw or side < FACE_SIDE
         return picture if rough else _realigned(pixels, points, picture, detector)
 
-    return Subject(box, cut, flaw and f"the face is {flaw}", faint=bool(row[14] < _SURE))
+    presence = Presence.FAINT if row[14] < _SURE else Presence.SURE
+    return Subject(box, cut, flaw and f"the face is {flaw}", presence)
 
 
 def _onto_template(points: Floats) -> tuple[complex, complex]:
@@ -157,23 +175,21 @@ def _aligned(pixels: Pixels, points: Floats) -> Picture:
     )
 
 
-class FaceFinder:
+class FaceFinder(Finder):
     patience_s = 0.8
+    has_sides = False
 
     def __init__(self, detector: FaceDetector) -> None:
         self._detector = detector
         self._faces: list[Subject] = []
         self._searched: Pixels | None = None
-        self._searched_s = -math.inf
+        self._searched_s = self._answered_s = -math.inf
         self._calm = False
 
-    def relearn(self) -> None:
-        """Faces need no empty scene."""
-
-    def absorb(self, subject: Subject) -> bool:
-        return False
-
-    def find(self, pixels: Pixels, time_s: float) -> list[Subject]:
+    def find(self, pixels: Pixels, time_s: float, attention: Attention) -> list[Subject] | None:
+        if time_s - self._answered_s < _BETWEEN_S[attention]:
+            return None
+        self._answered_s = time_s
         glimpse, waited_s = grey(resized(pixels, 80, 60)), time_s - self._searched_s
         if self._searched is not None and waited_s < _STILL_S:
             stirred = np.count_nonzero(cv2.absdiff(glimpse, self._searched) > 12)

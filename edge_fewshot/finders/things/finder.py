@@ -1,162 +1,227 @@
-"""Finding things: what is new in a steady picture, or else the middle of it."""
+"""Finding things: cells that are unlike the usual scene, outlined by the pixels that changed."""
 
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...gallery.records import SNAP_SIDE
-from ...images import Floats, Picture, Pixels, resized
-from ...model.backbone import Backbone
-from ...photos import Photo
-from ..subject import Subject, middle_of, outlined
-from . import change
-from .background import Background, Thing
-from .masks import both
-from .shapes import standing_out
+from ...gallery.records import Scene
+from ...images import Box, Floats, Picture, Pixels, resized
+from ...model.cells import CELL, CellNetwork
+from ..base import Attention, Finder
+from ..subject import Presence, Subject, outlined
+from .areas import Area, Areas
+from .backdrop import Backdrop, moved
+from .masks import as_mask, both, either, grown, oval, share, without
+from .outlines import SMALLEST, on_edge
+from .scenery import Scenery, altered, cells_in
+from .standing import standing_out
 
-_CELLS = 160 * 120
-# Shaking for this long is a hand-held camera, and rest for this long a fixed one again.
-_HAND_HELD_S, _PUT_DOWN_S = 0.9, 2.0
-# After a bump or a change of light, the picture must rest this long before it is trusted.
-_RESTED_S = 0.2
-# A guess at the first frame's subject is gone once this share of it has changed.
-_GUESS_GONE = 0.25
-# Subjects are shown to the network as under the light that the scene has lately had, so that a
-# lamp or the camera's exposure does not change them. A scene darker than this is no such guide.
-_USUAL_LIGHT_S, _TOO_DARK = 600.0, 60
-
-
-class ThingPipeline:
-    faces = False
-    photo_side = SNAP_SIDE
-
-    def __init__(self, embedder: Backbone) -> None:
-        self.embedder = embedder
-
-    def in_photo(self, photo: Photo) -> list[Subject]:
-        if photo.alpha is None or not photo.alpha.any():
-            return [middle_of(photo.pixels)]
-        # Transparent pixels hide arbitrary colours.
-        on_white = Picture(photo.pixels, photo.alpha).on(np.full_like(photo.pixels, 255))
-        return [outlined(on_white, cv2.threshold(photo.alpha, 31, 0, cv2.THRESH_TOZERO)[1])]
-
-    def finder(self) -> "ThingFinder":
-        return ThingFinder()
+# The area at which a frame is analysed.
+_PIXELS = 160 * 120
+# A picture darker than this is a camera that is still starting, and no scene.
+_BLACK = 4
+# Frames are analysed this often while all that moves stays near where it was, and else at once.
+_BETWEEN_S = {"idle": 0.3, "following": 0.35, "deciding": 0.1}
+# A picture at rest is analysed this often, without the network.
+_AT_REST_S = 0.5
+# A frame is learnt as usual once nothing has been boxed for this long before and after it.
+_QUIET_S = 1.0
+# A scene is lively while usual things have been moving for this share of the time,
+_LIVELY = 0.15
+# over about this long.
+_LIVELY_OVER_S = 10.0
+# In a lively scene, a smaller share of the picture than this is not worth a guess.
+_SMALLEST_GUESS = 0.02
 
 
-class ThingFinder:
-    patience_s = 0.45
+class _Quiet(NamedTuple):
+    time_s: float
+    cells: Floats
+    middle: Picture | None
 
-    def __init__(self) -> None:
-        self._background: Background | None = None
-        self._hand_held = self._told_empty = False
-        self._shaking_s = self._resting_s = self._time_s = 0.0
-        self._small = np.zeros((0, 0, 3), np.float32)
-        self._things: list[Thing] = []
-        self._guesses: list[Pixels] = []
-        self._middle: Pixels | None = None
-        self._analysed: Floats | None = None
-        self._usual_light = self._light = np.ones(3)
 
-    def relearn(self) -> None:
-        self._background, self._told_empty = None, True
+class ThingFinder(Finder):
+    patience_s = 0.7
+    has_sides = True
 
-    def absorb(self, subject: Subject) -> bool:
-        if subject.outline is None or self._background is None:
-            return False
-        if not any(subject.outline is thing.mask for thing in self._things):
-            return False  # a guess at the first frame, which is in the scene already
-        self._background.absorb(self._small, subject.outline, furniture=not subject.guessed)
-        self._analysed = None
+    def __init__(self, network: CellNetwork, scene: Scene) -> None:
+        self._network = network
+        self._earlier = scene.get(network.identity, np.zeros((0, network.width), np.float32))
+        self._scenery = Scenery(self._earlier)
+        self._small: Pixels = np.zeros((0, 0, 3), np.uint8)
+        self._occupied = self._stirred = self._small
+        self._subjects: list[Subject] = []
+        self._guesses: Iterator[Subject] = iter(())
+        self._quiet: deque[_Quiet] = deque()
+        self._usual: list[Picture] = []
+        self._answered_s = self._analysed_s = self._busy_s = -math.inf
+        # Somebody is taken to be there, until a moment of rest shows otherwise.
+        self._liveliness, self._watched_s = 2 * _LIVELY, _QUIET_S
+
+    def view(self, region: Box, frame: Box) -> Box:
+        """A thing that crosses a narrow region is followed and named from all of it."""
+        side, (x, y) = max(region.width, region.height), region.centre
+        left = min(max(round(x - side / 2), 0), max(frame.width - side, 0))
+        top = min(max(round(y - side / 2), 0), max(frame.height - side, 0))
+        return Box(left, top, side, side).within(frame)
+
+    def find(self, pixels: Pixels, time_s: float, attention: Attention) -> list[Subject] | None:
+        if attention != "idle":
+            self._busy_s = time_s
+            self._quiet.clear()
+        small = analysed(pixels)
+        if small.shape != self._small.shape:
+            if small.mean() < _BLACK:
+                return []
+            self._start(pixels, small)
+        motion = moved(small, self._small)
+        astray = share(without(motion, self._occupied)) > SMALLEST / 2
+        if time_s - self._answered_s < _BETWEEN_S[attention] and not astray:
+            return None
+        self._answered_s, self._pixels = time_s, pixels
+        if share(motion) > SMALLEST / 8:
+            self._small, self._cells = small, self._network.describe(small)
+        elif time_s - self._analysed_s < _AT_REST_S:
+            return self._subjects
+        self._analyse(small, motion, time_s)
+        return self._subjects
+
+    def search(self) -> None:
+        if self._small.size:
+            self._guesses = standing_out(self._pixels, self._small, self._cells, self._earlier)
+
+    def guess(self) -> Subject | None:
+        found = [s.outline for s in self._subjects if s.presence > Presence.GUESS]
+        for subject in self._guesses:
+            own = _outline(subject)
+            taken = (
+                both(own, other) for other in (*found, self._backdrop.hidden) if other is not None
+            )
+            if all(share(part) < share(own) / 4 for part in taken):
+                return subject
+        return None
+
+    def keep(self, subject: Subject) -> None:
+        outline = _outline(subject)
+        # Only its middle is surely the thing itself, and not the person who holds it.
+        depth = cv2.distanceTransform(outline, cv2.DIST_L2, 3)
+        self._scenery.unlearn(self._cells[cells_in(as_mask(depth > 0.4 * depth.max()))])
+        if on_edge(outline).any():
+            self._scenery.learn(
+                self._earlier
+            )  # or a wrong name would make a stranger of its holder
+        self._backdrop.hidden = either(self._backdrop.hidden, outline)
+        self._learn(~grown(self._backdrop.hidden, CELL))
+        self._quiet.clear()
+        self._analysed_s = self._answered_s = -math.inf
+
+    def absorb(self, subject: Subject, moves: bool) -> bool:
+        patch = grown(_outline(subject), CELL)
+        self._backdrop.absorb(patch)
+        # What stays in one place is usual only there, so it is found again when it is picked up.
+        if moves:
+            self._learn(patch)
+        self._analysed_s = -math.inf
         return True
 
-    def find(self, pixels: Pixels, time_s: float) -> list[Subject]:
-        elapsed_s, self._time_s = min(time_s - self._time_s, 0.5), time_s
-        previous, small = self._small, _small(pixels)
-        self._small = small
-        background = self._background
-        if background is None or previous.shape != small.shape:
-            return self._learn(pixels)
+    def ignore(self, pictures: Sequence[Picture]) -> None:
+        ignored = Scenery(self._earlier[:0])
+        for picture in pictures:
+            mask = oval(picture.pixels) if picture.mask is None else picture.mask
+            for side in (6 * CELL, 10 * CELL, 16 * CELL):  # from far to near
+                cells = self._network.describe(resized(picture.pixels, side))
+                ignored.learn(cells[cells_in(resized(mask, side))])
+        self._scenery.ignored, self._analysed_s = ignored.vectors, -math.inf
 
-        changed = background.compare(small)
-        upset = self._hand_held or change.upset(changed, background.edges, background.free)
-        self._feel(previous, background, elapsed_s if upset else None)
-        if self._hand_held:
-            return self._learn(pixels) if self._resting_s > _PUT_DOWN_S else [middle_of(pixels)]
-        if upset:
-            if self._resting_s < _RESTED_S:
-                return [replace(s, flaw="the camera is moving") for s in self._subjects(pixels)]
-            if not background.recover(small):
-                return self._learn(pixels)
-            changed, self._analysed = background.compare(small), None
-        if self._stirred(background):
-            self._analyse(background, changed)
-        background.follow(small, elapsed_s)
-        self._light = np.array(cv2.mean(background.expected)[:3]) + 1
-        rate = 1 if self._usual_light.mean() < _TOO_DARK else elapsed_s / _USUAL_LIGHT_S
-        self._usual_light = self._usual_light + rate * (self._light - self._usual_light)
-        return self._subjects(pixels)
+    def relearn(self) -> None:
+        self._earlier, self._small, self._usual = self._earlier[:0], self._small[:0], []
+        self._scenery, self._guesses = Scenery(self._earlier, self._scenery.ignored), iter(())
 
-    def _learn(self, pixels: Pixels) -> list[Subject]:
-        self._hand_held, self._shaking_s = False, 0.0
-        self._background, self._things, self._analysed = Background(self._small), [], None
-        self._usual_light = self._light = np.ones(3)
-        if self._told_empty:
-            self._guesses, self._middle, self._told_empty = [], None, False
-            return []
-        # Whatever is in view now becomes part of the scene, so it has to be guessed at.
-        self._guesses = standing_out(self._small)[:3]
-        height, width = self._small.shape[:2]
-        self._middle = np.zeros((height, width), np.uint8)
-        cv2.circle(self._middle, (width // 2, height // 2), min(height, width) // 4, 255, -1)
-        return self._subjects(pixels)
+    def usual(self) -> list[Picture]:
+        usual, self._usual = self._usual, []
+        return usual
 
-    def _feel(self, previous: Floats, background: Background, upset_s: float | None) -> None:
-        """Keep count of how long the camera has been shaking, or resting after an upset."""
-        if upset_s is None:
-            self._shaking_s, self._resting_s = 0.9 * self._shaking_s, 0.0
-            return
-        everywhere = np.full_like(background.free, 255)
-        free = everywhere if self._hand_held else background.free
-        expected = change.exposed(previous, change.exposure(self._small, previous, free))
-        # From one frame to the next a hand moves little, so less is allowed.
-        moved = change.differing(self._small, expected, 0.5 * change.tolerance(expected))
-        if change.upset(moved, change.edges(expected), free):
-            self._shaking_s, self._resting_s = self._shaking_s + upset_s, 0.0
-            self._hand_held |= self._shaking_s > _HAND_HELD_S
-        else:
-            self._resting_s += upset_s
+    def scene(self) -> Scene:
+        return {self._network.identity: self._scenery.vectors}
 
-    def _stirred(self, background: Background) -> bool:
-        """Whether the picture differs from the last one that was analysed."""
-        if self._analysed is None or background.haunted:
-            return True
-        return (
-            cv2.countNonZero(change.differing(self._small, self._analysed, background.allowed)) > 20
+    def _start(self, pixels: Pixels, small: Pixels) -> None:
+        self._pixels, self._small, self._cells = pixels, small, self._network.describe(small)
+        self._backdrop = Backdrop(small, self._cells)
+        self._occupied = self._stirred = np.zeros_like(self._backdrop.hidden)
+        self._subjects, self._analysed_s, self._answered_s = [], -math.inf, -math.inf
+        self._quiet.clear()
+        self._learn(~self._occupied)
+        self.search()
+
+    def _learn(self, where: Pixels) -> None:
+        for picture, mask in altered(self._small, where):
+            self._scenery.learn(self._network.describe(picture)[cells_in(mask)])
+
+    def _analyse(self, small: Pixels, motion: Pixels, time_s: float) -> None:
+        elapsed_s, self._analysed_s = min(time_s - self._analysed_s, _QUIET_S), time_s
+        lasting, self._stirred = both(motion, self._stirred), grown(motion, CELL)
+        frame = Areas(small, lasting, self._cells, self._scenery, self._backdrop)
+        lively = self._liveliness > _LIVELY
+        areas = frame.judged(lively)
+        things = [area for area in areas if area.is_thing]
+        guesses = [area for area in areas if not area.is_thing]
+        usual_motion = without(both(lasting, frame.changed), self._covered(things, CELL))
+        idling = self._busy_s < time_s and share(usual_motion) > SMALLEST / 2
+        self._watched_s = min(self._watched_s + elapsed_s, _LIVELY_OVER_S)
+        self._liveliness += (idling - self._liveliness) * elapsed_s / self._watched_s
+        guesses = [g for g in guesses if g.free or share(g.outline) > _SMALLEST_GUESS][:1]
+        self._subjects = [self._subject(area) for area in (*things, *guesses)]
+        self._occupied = self._covered(areas, CELL)
+        self._backdrop.follow(
+            self._cells, frame.changed, self._covered(things, CELL // 2), elapsed_s, lively
+        )
+        self._learn_if_quiet(time_s, areas, lively)
+
+    def _subject(self, area: Area) -> Subject:
+        # A camera sets its exposure by what is held up to it, so that needs no relighting.
+        gains = self._backdrop.relighting() if area.free else None
+        return replace(
+            outlined(self._pixels, area.held, gains),
+            presence=area.presence,
+            peripheral=area.peripheral,
+            unmistakable=area.unmistakable,
+            standing=area.standing,
+            appearance=area.appearance,
         )
 
-    def _analyse(self, background: Background, changed: Pixels) -> None:
-        self._analysed = self._small
-        self._things, changed = background.new_things(self._small, changed, self._time_s)
+    def _covered(self, areas: Sequence[Area], margin: int) -> Pixels:
+        covered = np.zeros_like(self._occupied)
+        for area in areas:
+            covered = either(covered, area.outline)
+        return grown(covered, margin)
 
-        def remains(guess: Pixels) -> bool:
-            return cv2.countNonZero(both(changed, guess)) < _GUESS_GONE * cv2.countNonZero(guess)
+    def _learn_if_quiet(self, time_s: float, areas: Sequence[Area], lively: bool) -> None:
+        while self._quiet and time_s - self._quiet[0].time_s > _QUIET_S:
+            _, cells, middle = self._quiet.popleft()
+            if self._scenery.learn(cells) and middle:
+                self._usual.append(middle)
+        last_s = self._quiet[-1].time_s if self._quiet else -math.inf
+        if time_s - self._busy_s > _QUIET_S and time_s - last_s >= _BETWEEN_S["idle"]:
+            spared = [area for area in areas if not area.learnable]
+            cells = self._cells[~cells_in(self._covered(spared, CELL))]
+            middle = (
+                outlined(self._small, oval(self._small)).picture if lively and not spared else None
+            )
+            self._quiet.append(_Quiet(time_s, cells, middle))
 
-        self._guesses = list(filter(remains, self._guesses))
-        if self._middle is not None and not remains(self._middle):
-            self._middle = None
 
-    def _subjects(self, pixels: Pixels) -> list[Subject]:
-        gains = np.clip(self._usual_light / self._light, 0.6, 2.5)
-        found = [outlined(pixels, thing.mask, thing.uncovered, gains) for thing in self._things]
-        found += [outlined(pixels, guess, guessed=True) for guess in self._guesses]
-        return found + ([] if self._middle is None else [middle_of(pixels, guessed=True)])
-
-
-def _small(pixels: Pixels) -> Floats:
+def analysed(pixels: Pixels) -> Pixels:
+    """A frame at the size at which it is analysed."""
     height, width = pixels.shape[:2]
-    scale = (_CELLS / (height * width)) ** 0.5
-    return resized(pixels, max(32, round(width * scale)), max(32, round(height * scale))).astype(
-        np.float32
-    )
+    scale = (_PIXELS / (height * width)) ** 0.5 / CELL
+    return resized(pixels, *(CELL * max(4, round(side * scale)) for side in (width, height)))
+
+
+def _outline(subject: Subject) -> Pixels:
+    assert subject.outline is not None
+    return subject.outline

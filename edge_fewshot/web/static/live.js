@@ -26,6 +26,7 @@ export function update(status) {
   $("headline").className = $("similarity").className = tone;
   $("similarity").style.width = `${100 * (main?.similarity ?? 0)}%`;
   showBoxes(status);
+  showSnaps(status.snaps);
   showNumbered(status.numbered);
   for (const key of document.querySelectorAll("#keys button:not([data-key=u]), #numbered button")) key.disabled = !status.camera;
   // A status from before our own key press must not take the name field away again.
@@ -48,6 +49,14 @@ function showBoxes({ subjects, size }) {
     box.className = `box${subject.label ? " named" : ""}${subject.marked ? " marked" : ""}`;
     box.firstChild.textContent = subject.caption;
   });
+}
+
+function showSnaps(tags) {
+  const shown = new Map([...$("taken").children].map((image) => [image.getAttribute("src"), image]));
+  const sources = tags.map((tag) => `api/status/snaps/${tag}`);
+  if (`${sources}` === `${[...shown.keys()]}`) return;
+  $("taken").hidden = !tags.length;
+  $("taken").replaceChildren(...sources.map((src) => shown.get(src) ?? element("img", { src, alt: "A snap" })));
 }
 
 function showNumbered(labels) {

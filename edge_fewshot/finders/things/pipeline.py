@@ -1,0 +1,58 @@
+"""Things, in photos and at a camera."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ...gallery.records import SNAP_SIDE, Scene
+from ...images import Picture, Pixels
+from ...model.backbone import Backbone
+from ...model.cells import CellNetwork
+from ...model.supply import load_cell_network
+from ...photos import Photo
+from ...progress import Progress
+from ..subject import Subject, middle_of, outlined
+from .backdrop import edges
+from .finder import ThingFinder, analysed
+from .masks import oval
+from .scenery import Scenery, cells_in
+from .standing import unlike_rim
+
+# The middle of a picture shows something if any of its cells is this novel.
+_SOMETHING = 0.5
+# It is plain if hardly any neighbouring pixels differ by this many levels.
+_LEAST_CONTRAST = 20
+
+
+class ThingPipeline:
+    faces = False
+    photo_side = SNAP_SIDE
+
+    def __init__(self, embedder: Backbone, progress: Progress) -> None:
+        self.embedder, self._progress = embedder, progress
+
+    def in_photo(self, photo: Photo) -> list[Subject]:
+        if photo.alpha is None or not photo.alpha.any():
+            return [middle_of(photo.pixels)]
+        # Transparent pixels hide arbitrary colours.
+        on_white = Picture(photo.pixels, photo.alpha).on(np.full_like(photo.pixels, 255))
+        return [outlined(on_white, cv2.threshold(photo.alpha, 31, 0, cv2.THRESH_TOZERO)[1])]
+
+    def finder(self, scene: Scene) -> ThingFinder:
+        return ThingFinder(self._network, scene)
+
+    def middle(self, pixels: Pixels, scene: Scene) -> Subject | None:
+        """Not if it is plain, or like its rim, or known as the usual scene."""
+        small = analysed(pixels)
+        cells, middle = self._network.describe(small), oval(small)
+        novelty = unlike_rim(cells)
+        if (usual := scene.get(self._network.identity)) is not None:
+            novelty = np.minimum(novelty, Scenery(usual).novelty(cells))
+        plain = np.quantile(edges(small)[middle > 0], 0.99) < _LEAST_CONTRAST
+        return None if plain or novelty[cells_in(middle)].max() < _SOMETHING else middle_of(pixels)
+
+    @cached_property
+    def _network(self) -> CellNetwork:
+        """Photos do without it."""
+        return load_cell_network(self.embedder, self._progress)

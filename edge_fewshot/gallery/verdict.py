@@ -1,0 +1,101 @@
+"""From observations of one subject to an answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..images import Floats
+from .gallery import Gallery
+from .records import NONE_OF_MINE, ClassInfo
+
+USUAL_STRICTNESS = 5
+"""On a scale from 0 to 10."""
+
+# Each step of strictness moves the threshold and the margin by this share.
+_STEP = 0.06
+# The best class must lead the next by this share of its score, or the two are too close to call.
+_MARGIN = 0.12
+
+
+def check_strictness(strictness: float) -> float:
+    if not 0 <= strictness <= 10:
+        raise InputError(f"Strictness goes from 0 (loose) to 10 (strict), not {strictness}.")
+    return strictness
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One picture of a subject, as the model sees it."""
+
+    vector: Floats
+    """(D,)"""
+    cut_out: bool
+    """Whether the subject was on plain grey, where it scores higher."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    nearest: ClassInfo | None = None
+    named: bool = False
+    similarity: float = 0.0
+    """From 0 to 1, where a photo's threshold is 0.5."""
+    refused: bool = False
+    """Whether it matches a "none of mine" example, and no class as well."""
+
+    @property
+    def class_id(self) -> str | None:
+        return self.nearest.id if self.nearest and self.named else None
+
+    @property
+    def label(self) -> str | None:
+        return self.nearest.label if self.nearest and self.named else None
+
+
+def similarity(score: float, strictness: float) -> float:
+    """From a score in thresholds to the scale that users see."""
+    squared = max(score / _demand(strictness), 0) ** 2
+    return round(squared / (1 + squared), 3)
+
+
+def judge(
+    gallery: Gallery,
+    observations: Sequence[Observation],
+    strictness: float = USUAL_STRICTNESS,
+    *,
+    live: bool = False,
+) -> Verdict:
+    """Name the best class if it is similar enough, and clearly the best.
+
+    A `live` subject is judged again and again, and a name cannot be taken back. So it needs a
+    clear match, however long it stays.
+    """
+    vectors, cut_out = np.array([o.vector for o in observations]), observations[-1].cut_out
+    scores, usual = (
+        gallery.pooled_scores(vectors, cut_out),
+        gallery.usual_score(vectors.mean(0), cut_out),
+    )
+    return judge_scores(gallery, scores, strictness, live=live, usual=usual)
+
+
+def judge_scores(
+    gallery: Gallery, scores: Floats, strictness: float, *, live: bool = False, usual: float = 0
+) -> Verdict:
+    """The second half of `judge`, for a caller that has scored (C,) many subjects at once."""
+    scores, none_of_mine, demand = scores.copy(), -np.inf, _demand(strictness)
+    if (negative := gallery.index_of(NONE_OF_MINE)) is not None:
+        none_of_mine, scores[negative] = float(scores[negative]), -np.inf
+    refused = none_of_mine >= scores.max(initial=demand)
+    if not np.isfinite(scores).any():
+        return Verdict(refused=refused)
+    index = int(scores.argmax())
+    best, scores[index] = float(scores[index]), none_of_mine
+    rival = float((scores * gallery.rivalry(index)).max())
+    needed = demand * (gallery.clear_level(index, rival) if live else 1)
+    named = bool(best >= needed) and max(rival, usual) <= best * (1 - _MARGIN * demand)
+    return Verdict(gallery.classes[index], named, similarity(best, strictness), refused)
+
+
+def _demand(strictness: float) -> float:
+    return 1 + _STEP * (strictness - USUAL_STRICTNESS)

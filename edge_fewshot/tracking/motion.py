@@ -1,0 +1,118 @@
+"""Where a subject is going: a box at constant velocity."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..images import Box, Floats
+
+# Below this speed, in its own sizes a second, a subject is being held and is not passing.
+_HELD = 1.0
+# A subject whose speed is not yet known may be this share of the picture further on in a second,
+_FASTEST = 4.0
+# but is not looked for beyond where that takes it in this long.
+_UNKNOWN_SPEED_S = 0.1
+# Each new frame has this weight in the velocity.
+_NEWEST = 0.7
+# That a subject has stopped is less likely than that it has gone on, by this many of its sizes.
+_STOPPING = 0.3
+# Boxes that overlap by this much are one place.
+_UNMOVED = 0.75
+
+
+def _corners(box: Box) -> Floats:
+    """(2, 2): the near and the far one."""
+    return np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]], float)
+
+
+class Motion:
+    """`view` is the part of the frame that the finder sees."""
+
+    def __init__(self, box: Box, time_s: float, view: Box) -> None:
+        self.box, self._origin, self._time_s, self._view = box, box, time_s, view
+        self._last, self._home = box, Box(0, 0, 0, 0)
+        self._velocity: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        return max(self.box.width, self.box.height, 1)
+
+    @property
+    def passing(self) -> bool:
+        return self._velocity is not None and math.hypot(*self._velocity) > _HELD * self.size
+
+    @property
+    def clear_of_edges(self) -> bool:
+        return not self._cut_off(self.box).any()
+
+    @property
+    def travelled(self) -> float:
+        """As a share of the picture; 0 until it has cleared the place where it was first seen."""
+        way = abs(np.subtract(self.box.centre, self._origin.centre)) / self._view[2:]
+        return 0.0 if self.box.within(self._origin).area else float(way.max())
+
+    def crossed(self, region: Box) -> bool:
+        """Whether its centre is in a region, or has gone through it since the frame before."""
+        ends = [tuple(map(round, box.centre)) for box in (self._last, self.box)]
+        return bool(cv2.clipLine(region, *ends)[0])
+
+    def time_to_cross(self, share: float) -> float:
+        """In seconds, for that share of the picture; 0 while its speed is not known."""
+        if self._velocity is None:
+            return 0
+        return share * max(self._view[2:]) / (math.hypot(*self._velocity) + 1)
+
+    def predicted(self, time_s: float) -> Box:
+        velocity = np.zeros(2) if self._velocity is None else self._velocity
+        return self.box.shifted(*np.rint(velocity * (time_s - self._time_s)).astype(int).tolist())
+
+    def at_edge(self, time_s: float) -> bool:
+        """Whether the picture cuts it off by then. What passes may brush the sides of its way."""
+        cut = self._cut_off(self.predicted(time_s).within(self._view))
+        if self._velocity is not None and self.passing:
+            cut = cut[:, abs(self._velocity).argmax()]
+        return bool(cut.any())
+
+    def gone_by(self, time_s: float) -> bool:
+        """Whether it is passing, and its centre is out of the picture by then."""
+        return self.passing and not self._view.contains(self.predicted(time_s).centre)
+
+    def update(self, box: Box, time_s: float) -> None:
+        # A side that the picture cuts off does not move with the subject.
+        free = ~(self._cut_off(box) | self._cut_off(self.box))
+        shift = ((_corners(box) - _corners(self.box)) * free).sum(0) / np.maximum(free.sum(0), 1)
+        velocity = shift / (time_s - self._time_s)
+        stopped = math.hypot(*velocity) < _HELD * self.size
+        before = velocity if self._velocity is None or stopped else self._velocity
+        self._last, self.box, self._time_s = self.box, box, time_s
+        self._velocity = before + _NEWEST * (velocity - before)
+        if self.clear_of_edges:
+            self._home = Box(0, 0, 0, 0) if self.passing else box
+
+    def coast(self, within: Box, time_s: float) -> None:
+        """Go on unseen, but not out of that box."""
+        box = self.predicted(time_s)
+        x = min(max(box.x, within.x), within.x + max(0, within.width - box.width))
+        y = min(max(box.y, within.y), within.y + max(0, within.height - box.height))
+        self._last, self.box, self._time_s = self.box, box._replace(x=x, y=y), time_s
+
+    def distance(self, box: Box, time_s: float) -> float:
+        """Below 1 if a box may be this subject's; the lower, the likelier."""
+        # An arm that passes over a thing takes its outline along, and leaves it where it was.
+        if box.overlap(self._home) > _UNMOVED:
+            return 0
+        size, stopped = max(self.size, *box[2:]), math.dist(self.box.centre, box.centre)
+        if self._velocity is None:
+            reach = _FASTEST * max(self._view[2:]) * min(time_s - self._time_s, _UNKNOWN_SPEED_S)
+            return stopped / (size + reach)
+        distance = math.dist(self.predicted(time_s).centre, box.centre) / size
+        # A hand can stop at any moment, but what was running out of the picture is gone.
+        if self.gone_by(time_s) and not self.clear_of_edges:
+            return distance
+        return min(distance, stopped / size + _STOPPING)
+
+    def _cut_off(self, box: Box) -> Floats:
+        """(2, 2) of bool, like the corners: which of a box's sides are the picture's."""
+        cut: Floats = abs(_corners(box) - _corners(self._view)) < 1
+        return cut
