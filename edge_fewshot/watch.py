@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from .cache import GalleryCache
@@ -54,7 +55,7 @@ class Watch:
         self._cache: GalleryCache | None = None
         if isinstance(source, GalleryCache):
             self._cache, self._knowledge = source, source.knowledge
-            scene = scenes.load(source.store)
+            self._erasure, scene = scenes.erasure(source.store), scenes.load(source.store)
         else:
             pipeline, scene = source
             nothing = Knowledge(pipeline, empty_gallery(pipeline.embedder.strangers))
@@ -65,7 +66,7 @@ class Watch:
         )
         self.time_s = 0.0
         self._save_s, self._told_s = math.inf, -math.inf
-        self._lost = False
+        self._lost = self._erased = False
         self._start(self._knowledge().pipeline, scene)
 
     def run(
@@ -81,14 +82,24 @@ class Watch:
                 self._defer(self._cache.catch_up)
             if frame.time_s >= self._save_s:
                 self._save_scene()
-            yield frame, self._miss(frame) if isinstance(frame, NoFrame) else self._see(frame)
+            events, self._erased = self.relearn() if self._erased else [], False
+            events += self._miss(frame) if isinstance(frame, NoFrame) else self._see(frame)
+            yield frame, [*map(self.as_of_now, events)]
+
+    def as_of_now(self, event: Event) -> Event:
+        """An event must not tell the name of someone forgotten since they were last seen."""
+        if not event.class_id:
+            return event
+        gallery = self._knowledge().gallery
+        index = gallery.index_of(event.class_id)
+        return replace(event, label=None if index is None else gallery.classes[index].label)
 
     def relearn(self) -> list[Event]:
         """Forget the usual scene, and take the next frame for it, less what is enrolled."""
         self._finder.relearn()
         self._usual.forget()
         self.save_scene_soon()
-        return self.tracker.close(self.time_s)
+        return self._ended()
 
     def scene(self) -> Scene:
         return {**self._finder.scene(), **self._usual.scene()}
@@ -99,7 +110,10 @@ class Watch:
     def close(self) -> list[Event]:
         if self._save_s < math.inf:
             self._save_scene()
-        return self.tracker.close(self.time_s)
+        return self._ended()
+
+    def _ended(self) -> list[Event]:
+        return [*map(self.as_of_now, self.tracker.close(self.time_s))]
 
     def _start(self, pipeline: Pipeline, scene: Scene) -> None:
         self._pipeline, self._finder = pipeline, pipeline.finder(scene)
@@ -132,10 +146,12 @@ class Watch:
 
     def _follow(self, gallery: Gallery) -> None:
         before, self._gallery = self._gallery, gallery
-        if sum(c.snaps for c in gallery.listed) > sum(c.snaps for c in before.listed):
+        had = {known.id: known.snaps for known in before.listed}
+        if any(known.snaps > had.get(known.id, -1) for known in gallery.listed):
             self._finder.search()
         if gallery.unrelated != before.unrelated:
-            self._finder.ignore([picture.decode() for picture in gallery.unrelated])
+            with suppress(StoreError):  # `doctor` tells of a damaged picture
+                self._finder.ignore([picture.decode() for picture in gallery.unrelated])
 
     def _save_scene(self) -> None:
         self._save_s, cache = self.time_s + _SAVE_EVERY_S, self._cache
@@ -144,6 +160,7 @@ class Watch:
             def save() -> None:
                 # A store that is read-only, or on a full disk, only has to learn it again.
                 with suppress(StoreError):
-                    scenes.save(cache.store, scene)
+                    if not scenes.save(cache.store, scene, self._erasure):
+                        self._erasure, self._erased = scenes.erasure(cache.store), True
 
             self._defer(save)

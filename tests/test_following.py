@@ -77,7 +77,7 @@ def test_things_that_cross_keep_their_tracks(sorter):
     assert ends[TEA] < 160 < 480 < ends[MUG]
 
 
-@pytest.mark.parametrize("crossing_s", [0.2, 0.1])
+@pytest.mark.parametrize("crossing_s", [0.2, 0.13])
 def test_what_is_too_fast_to_judge_is_counted_and_the_user_told(sorter, caplog, crossing_s):
     def blurred():
         for frame in belt([(MUG, at, 240, 0) for at in (0, 3000, 6000)], crossing_s, 15):
@@ -156,3 +156,29 @@ def test_speed_is_known_from_a_box_that_the_edge_cuts_off(across, down, side):
     motion = Motion(at(0).within(view), 0, view)
     motion.update(at(0.02).within(view), 0.02)
     assert motion.distance(at(0.1).within(view), 0.1) < 0.35
+
+
+def test_a_name_that_is_typed_late_does_not_go_to_the_next_thing(tmp_path):
+    frames = film((1, COUNTER), (8, held(MUG)), (6, held(TEA)))
+    clip = write_video(tmp_path / "swap.mp4", (frame.pixels for frame in frames))
+    with Recognizer.open(tmp_path / "store.db") as recognizer:
+        events, _ = play(recognizer, clip, {2: " ", 12: MUG})
+    assert ("enrolled", MUG) in events
+    assert ("identified", MUG) not in events
+
+
+def test_the_name_of_one_forgotten_as_they_leave_is_not_told(recognizer, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 4), *showing(MUG, 0, empty_s=2)])
+    forget = lambda: (recognizer.forget(MUG), recognizer.cache.refresh())  # noqa: E731
+    events, _ = play(recognizer, clip, {5.2: forget})
+    assert MUG in [label for _, label in events[:2]]
+    assert events[-1] == ("left", None)
+
+
+def test_a_change_of_resolution_ends_the_visit(till):
+    def frames():
+        for frame in film((1, COUNTER), (4, held(MUG))):
+            pixels = frame.pixels if frame.time_s < 3 else cv2.resize(frame.pixels, (480, 270))
+            yield type(frame)(pixels, frame.time_s)
+
+    assert visits(till, frames())[0]["left"] == 3

@@ -140,3 +140,8 @@ def test_a_full_bank_keeps_what_it_still_sees(seed):
         bank.learn(passing)
         assert bank.novelty(wall).max() < 0.01
     assert len(bank.vectors) == scenery._MOST_CELLS
+
+
+def test_a_running_camera_does_not_bring_an_erased_scene_back(till, tmp_path):
+    play(till, clip(tmp_path / "c.mp4", (2, COUNTER)), {0.5: "b", 1: lambda: till.forget(None)})
+    assert not scenes.load(till.store)

@@ -89,7 +89,7 @@ def _from_video(
             "is not the subject, forget this class, and film the empty scene for a second first."
         )
     elif store and scene:
-        scenes.save(store, scene)
+        scenes.save(store, scene, scenes.erasure(store))
     yield from ((f"Snap {n} of {path}", picture) for n, picture in enumerate(pictures, 1))
 
 

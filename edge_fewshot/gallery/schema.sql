@@ -4,6 +4,7 @@
 -- model: a name or a path. identity: the model that made every vector in this file.
 -- revision: changes whenever the classes or their snaps do.
 -- span ID: that class got its expiry while the clock was wrong; see clock.py.
+-- scene erased: changes whenever the usual scene is erased.
 -- scrub TABLE: that table may still hold traces of deleted rows.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 

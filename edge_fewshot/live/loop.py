@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 
 from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
@@ -83,12 +82,8 @@ class Live:
             self.stop()
 
     def as_of_now(self, event: Event) -> Event:
-        """For one that is sent late: it must not tell the name of someone forgotten since."""
-        if not event.class_id:
-            return event
-        gallery = self.recognizer.cache.knowledge().gallery
-        index = gallery.index_of(event.class_id)
-        return replace(event, label=None if index is None else gallery.classes[index].label)
+        """For one that is sent late."""
+        return self.watch.as_of_now(event)
 
     def stop(self) -> None:
         self.stopped.set()

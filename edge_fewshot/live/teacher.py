@@ -188,7 +188,8 @@ class Teacher:
                 if frame.time_s - request.asked_s > _ABANDONED_S:
                     self.cancel()
             request = self._request
-            tracker.hold = request is not None or self._saving > 0
+            tracker.hold = bool(request and request.capture and not request.capture.done)
+            tracker.awaiting = request is not None or self._saving > 0
             if request and request.capture and not request.capture.done:
                 request.capture.observe(tracker, frame, named=not request.prompt)
                 self.message = request.capture.coaching

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 
+import cv2
+import numpy as np
+
 from ..finders.subject import Presence, Subject
 from ..images import Box
 from .track import Track
@@ -15,6 +18,10 @@ _OF_ITS_AREA = 1 / 3
 _FLICKER_S = 0.2
 # An outline that is this many times its subject's last holds another as well.
 _SWOLLEN = 1.2
+# Subjects may share an outline for this long,
+_CROSSING_S = 3.0
+# and for longer while their boxes together overlap its box by this much.
+_FILLED = 0.75
 
 
 def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: float) -> list[Subject]:
@@ -28,6 +35,8 @@ def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: floa
     for subject, owner in owners.items():
         swollen = not owner.number or subject.box.area > _SWOLLEN * owner.subject.box.area
         hidden = [t for t in lost if _inside(t.motion.predicted(time_s), subject.box)]
+        if hidden and time_s - min(track.followed_s for track in hidden) > _CROSSING_S:
+            swollen &= _filled_by(subject.box, [owner, *hidden])
         if not (hidden and swollen and subject.presence > Presence.GUESS):
             owner.follow(subject, time_s)
             continue
@@ -41,6 +50,14 @@ def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: floa
     visits = [track.motion.box for track in tracks if track.number and track.seen_s == time_s]
     new = (subject for subject in subjects if subject not in owners)
     return [subject for subject in new if not any(_inside(subject.box, box) for box in visits)]
+
+
+def _filled_by(box: Box, tracks: Sequence[Track]) -> bool:
+    """Whether things that have come to touch all still stand there."""
+    boxes = [track.motion.box for track in tracks]
+    corners = np.array([[(b.x, b.y), (b.x + b.width, b.y + b.height)] for b in boxes], np.int32)
+    together = Box(*cv2.boundingRect(corners.reshape(-1, 2)))
+    return together.overlap(box) > _FILLED and box.area > _SWOLLEN * max(b.area for b in boxes)
 
 
 def _inside(part: Box, whole: Box) -> bool:

@@ -30,7 +30,7 @@ _OF_THE_BEST = 0.5
 
 class Evidence:
     def __init__(self, strangers: Strangers, strictness: float, has_sides: bool) -> None:
-        self._strangers, self._strictness, self._has_sides = strangers, strictness, has_sides
+        self._strangers, self.strictness, self._has_sides = strangers, strictness, has_sides
         self.verdict = Verdict()
         self.given: Verdict | None = None
         """The last verdict that named this visit, even if it has lapsed."""
@@ -46,7 +46,7 @@ class Evidence:
 
     def fresh(self, observations: Sequence[Observation] = ()) -> "Evidence":
         """That of another subject."""
-        evidence = Evidence(self._strangers, self._strictness, self._has_sides)
+        evidence = Evidence(self._strangers, self.strictness, self._has_sides)
         evidence._observations = [*observations]
         return evidence
 
@@ -54,6 +54,11 @@ class Evidence:
         """A person has said what this is, which outweighs the gallery."""
         self._accept_doubts()
         self._told, self._gallery, self.verdict, self.given = class_id, None, Verdict(), None
+
+    def lapse(self) -> None:
+        """It can no longer be seen well enough to bear its name out."""
+        self.verdict = replace(self.verdict, named=False)
+        self._observations = self._observations[-1:]
 
     def untell(self) -> None:
         if self._told:
@@ -141,17 +146,20 @@ class Evidence:
         # Averaging cancels noise, but a hand or a blur would only add to it.
         alike = self._likeness(latest, recent) > self._strangers.apart
         alike &= [other.cut_out == latest.cut_out for other in recent]
-        verdict = judge(gallery, [*compress(recent, alike)], self._strictness, live=True)
+        verdict = judge(gallery, [*compress(recent, alike)], self.strictness, live=True)
         if self._told == NONE_OF_MINE or (verdict.refused and changed and not self._told):
             self.verdict, self.given = replace(verdict, named=False), None
             return
+        told = gallery.index_of(self._told or "") if changed else None
+        if told is not None and gallery.scores(latest.vector, latest.cut_out)[told] < _SUPPORTING:
+            self._told = None  # something else has taken its place while its name was typed
         if verdict.named or self._told:
             self._naming = gallery, latest
         # A name stays through observations that are merely poor.
         held = self._told or (None if verdict.named else self.verdict.class_id)
         if (index := gallery.index_of(held or "")) is not None:
             score = float(gallery.scores(latest.vector, latest.cut_out)[index])
-            verdict = Verdict(gallery.classes[index], True, similarity(score, self._strictness))
+            verdict = Verdict(gallery.classes[index], True, similarity(score, self.strictness))
         self.verdict = verdict
         if verdict.named:
             self.given = verdict

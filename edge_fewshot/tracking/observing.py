@@ -9,13 +9,16 @@ from ..model.embedder import Embedder
 
 
 def observations(
-    subject: Subject, embedder: Embedder, gallery: Gallery, passing: bool = False
+    subject: Subject, embedder: Embedder, gallery: Gallery, strictness: float, passing: bool = False
 ) -> Iterator[Observation]:
     yield (first := subject.observe(embedder))
-    if subject.standing:
-        # Its outline is only a guess. But the background alone must never earn it a name.
-        in_place = judge(gallery, [first]).named and subject.observe_in_place(embedder)
-        yield from [in_place] if in_place else []
-    elif passing and gallery.listed and subject.outline is not None:
+    if not first.cut_out or not gallery.listed:
+        return
+    if passing:
         # What passes on a belt shows no other side, but may lie at any angle.
         yield from (subject.observe(embedder, quarter_turns) for quarter_turns in (1, 2, 3))
+    # A class from photos matches best with a background, but that alone must never earn a name.
+    elif likely := judge(gallery, [first]).class_id:
+        in_place = subject.observe_in_place(embedder)
+        if judge(gallery, [in_place], strictness, live=True).class_id == likely:
+            yield in_place

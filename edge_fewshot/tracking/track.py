@@ -30,6 +30,8 @@ _AT_THE_EDGE = 3
 _PASSED = 0.3
 # What has this share of a subject's area is not just its holder's hand.
 _AS_LARGE = 0.7
+# A name is not shown on a subject that has been unfit to judge for this long.
+_FLAWED_S = 3.0
 
 
 class Track:
@@ -50,8 +52,10 @@ class Track:
         """When it was last more than a guess."""
         self.sure = int(subject.presence == Presence.SURE)
         """In how many frames it was surely there."""
-        self._before, self._place, self._free = subject, subject.box, False
+        self._before, self._place = subject, subject.box
+        self._free = subject.prominent and self.motion.clear_of_edges
         self._prominent_area = subject.box.area
+        self._flawless_s = self.followed_s = time_s
         self._checked = True
         """False from when the finder has doubts until the model has seen the subject again."""
         self._observed_s, self._whole_s, self._shown_s = time_s, math.inf, 0.0
@@ -105,6 +109,7 @@ class Track:
         )
         self._before, self.subject, self.seen_s = before, subject, time_s
         motion.update(box, time_s)
+        self.followed_s = time_s
         if not motion.passing:
             areas = before.box.area, box.area
             self.steady, self._whole_s = max(areas) < _GROWTH * min(areas), math.inf
@@ -137,6 +142,10 @@ class Track:
     def observe(self, embedder: Embedder, gallery: Gallery, time_s: float) -> None:
         """Embed the subject, if that can tell something new."""
         subject, evidence, since_s = self.subject, self.evidence, time_s - self._observed_s
+        self._flawless_s = self._flawless_s if subject.flaw else time_s
+        if time_s - self._flawless_s > _FLAWED_S and evidence.verdict.named:
+            evidence.lapse()
+            self.observed = None
         if subject.flaw or not (self.steady or since_s >= _SELDOM_S):
             return
         if self.observed:
@@ -155,7 +164,7 @@ class Track:
             subject.prominent or subject.standing,
         )
         for count, observation in enumerate(
-            observations(self.observed, embedder, gallery, passing)
+            observations(self.observed, embedder, gallery, evidence.strictness, passing)
         ):
             self.latest = self.latest if count else observation
             self.evidence.add(observation, gallery, sure)

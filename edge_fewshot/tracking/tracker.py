@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..finders.base import Attention, Finder
 from ..finders.subject import Presence, Subject
 from ..gallery.gallery import Gallery
-from ..gallery.verdict import Observation, judge
+from ..gallery.verdict import judge
 from ..images import Box, bounds
 from ..model.embedder import Embedder
 from .association import associate
@@ -23,7 +23,7 @@ _SCENERY_S = 30.0
 # What moves and looks usual is mostly a person, so its name must be this many steps clearer.
 _GUESS_STRICTER = 3
 # What stands in the scene is judged once and from a rough outline, so nearer to how a photo is.
-_STANDING_STRICTER = -2
+_STANDING_LOOSER = 2
 # Frames are looked at often enough that nothing moves more than this share of the picture,
 _STRIDE = 0.15
 # but no oftener than this,
@@ -45,10 +45,12 @@ class Tracker:
     ) -> None:
         self._finder, self._embedder, self._numbers = finder, embedder, numbers
         self._strictness, self._region = strictness, region
-        self.area = self._view = Box(0, 0, 0, 0)
+        self.area = self._view = self._whole = Box(0, 0, 0, 0)
         """The part of the frame that is watched."""
         self.hold = False
-        """Set during an enrolment: a subject that is being turned or held still stays one visit."""
+        """Set while snaps are taken: a subject that is being turned stays one visit."""
+        self.awaiting = False
+        """Set while a name is on its way: nothing becomes part of the scene meanwhile."""
         self.hurried = 0
         """How many subjects have passed without one good picture."""
         self._tracks: list[Track] = []
@@ -64,21 +66,17 @@ class Tracker:
         return track in self._tracks
 
     def step(self, frame: Frame, gallery: Gallery) -> list[Event]:
-        guess = self._finder.guess() if gallery.listed else None
-        if guess and any(
-            self._recognised(view, gallery, _STANDING_STRICTER)
-            for view in observations(guess, self._embedder, gallery)
-        ):
-            self._finder.keep(guess)
+        whole, events = bounds(frame.pixels), []
+        if whole != self._whole:
+            self._whole, events = whole, self.close(frame.time_s)
+        self._search(gallery)
         subjects = self._find(frame) if frame.time_s - self._time_s >= self._soonest_s() else None
         if subjects is None:
-            return []
+            return events
         previous_s, self._time_s = self._time_s, frame.time_s
         for subject in associate(self._tracks, subjects, frame.time_s):
-            strictness = self._strictness + _STANDING_STRICTER * subject.standing
-            evidence = Evidence(self._embedder.strangers, strictness, self._finder.has_sides)
+            evidence = Evidence(self._embedder.strangers, self._strictness, self._finder.has_sides)
             self._tracks.append(Track(subject, frame.time_s, self._view, evidence))
-        events = []
         for track in list(self._tracks):
             if track.seen_s == frame.time_s:
                 events += self._advance(track, gallery)
@@ -97,7 +95,7 @@ class Tracker:
         return max(_QUICKEST_S, min([_UNHURRIED_S * bool(self._tracks), *waits]))
 
     def _find(self, frame: Frame) -> list[Subject] | None:
-        whole = bounds(frame.pixels)
+        whole = self._whole
         self.area = area = self._region.within(whole) if self._region else whole
         if self._region and min(area.width, area.height) < 32:
             raise InputError(
@@ -119,11 +117,17 @@ class Tracker:
         hurry = self.hold or undecided or any(track.motion.passing for track in tracks)
         return "deciding" if hurry else "following"
 
-    def _recognised(self, guess: Observation, gallery: Gallery, stricter: float) -> bool:
-        return judge(gallery, [guess], self._strictness + stricter, live=True).named
+    def _search(self, gallery: Gallery) -> None:
+        """One guess a frame, so that the picture never waits for all of them."""
+        if gallery.listed and (guess := self._finder.guess()):
+            strictness = self._strictness - _STANDING_LOOSER
+            views = observations(guess, self._embedder, gallery, strictness)
+            if any(judge(gallery, [view], strictness, live=True).named for view in views):
+                self._finder.keep(guess)
 
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
         time_s, events = self._time_s, []
+        track.evidence.strictness = self._strictness - _STANDING_LOOSER * track.subject.standing
         track.in_region |= track.motion.crossed(self.area)
         if track.number or track.subject.prominent or (track.in_region and gallery.listed):
             track.observe(self._embedder, gallery, time_s)
@@ -141,7 +145,8 @@ class Tracker:
     def _arriving(self, track: Track, gallery: Gallery) -> bool:
         subject, named = track.subject, track.evidence.verdict.named
         if named and track.latest and subject.presence == Presence.GUESS and not subject.standing:
-            if not self._recognised(track.latest, gallery, _GUESS_STRICTER):
+            strictness = self._strictness + _GUESS_STRICTER
+            if not judge(gallery, [track.latest], strictness, live=True).named:
                 return False
             self._finder.keep(subject)
         return track.in_region and (named or (track.shown and bool(track.latest or subject.flaw)))
@@ -155,7 +160,7 @@ class Tracker:
             else not subject.standing or track.evidence.verdict.named
         ):
             track.present_s = time_s
-        if track.evidence.verdict.named or self.hold:
+        if track.evidence.verdict.named or self.hold or self.awaiting:
             track.unnamed_s = time_s
         if time_s - track.present_s > LAPSE_S:
             if subject.standing:

@@ -10,8 +10,8 @@ from ...model.cells import CELL
 from ..subject import Presence
 from .arms import without_arm
 from .backdrop import Backdrop
-from .masks import as_mask, both, either, grown, share, without
-from .outlines import SMALLEST, hull, on_edge, outlines
+from .masks import as_mask, both, either, grown, share
+from .outlines import hull, on_edge, outlines
 from .scenery import Scenery, cells_in
 
 MOST_THINGS = 8
@@ -35,11 +35,11 @@ _UNLIKE_ITS_PLACE = 0.6
 # A person in a new pose is novel too, but brings no new colours. What reaches the picture's edge
 # loses as much novelty as its colours have changed by less than this.
 _RECOLOURED = 0.42
-# If this share of three quarters of the picture has changed, and yet is usual, the camera has moved
+# If this share of three sides of the picture has changed, and yet is usual, the camera has moved
 # or the light has changed.
-_UPSET = 0.15
-# A change of colours above this is more than any pose brings.
-_PUT_DOWN = 0.55
+_UPSET = 0.1
+# A camera that was bumped may go on shaking for this many analyses.
+_SETTLING = 3
 # What touches the picture's edge is peripheral while its centre is this share of a side from it.
 _PERIPHERY = 0.22
 
@@ -78,15 +78,19 @@ class Areas:
         self._near = grown(as_mask(self._smooth > _NEAR), CELL // 2)
         usual = ~grown(self._near, CELL // 2)
         self.changed = backdrop.compare(small, usual)
-        if _all_over(both(self.changed, usual)):
-            backdrop.absorb(without(usual, backdrop.hidden))
+        backdrop.unsettled = (
+            _SETTLING if _all_over(both(self.changed, usual)) else max(0, backdrop.unsettled - 1)
+        )
+        if backdrop.unsettled:
+            things = grown(as_mask(self._smooth > _FAINT), CELL)
+            backdrop.absorb(~either(things, backdrop.hidden))
 
     def judged(self, lively: bool) -> list[Area]:
         """Largest first. In a `lively` scene, a person or a belt moves, and pixels say little."""
         found = []
         faint = None if lively else self._backdrop.faintly_changed()
         for whole in outlines(self.changed, faint)[:MOST_THINGS]:
-            if self._put_down(whole) if lively else share(whole) < _HOLDER_TOO:
+            if not lively and share(whole) < self._largest_alone(whole):
                 found.append(self._area(whole, whole, alone=True))
                 continue
             parts = outlines(both(whole, either(self._near, self._backdrop.hidden)))
@@ -94,11 +98,10 @@ class Areas:
             found += things or [self._area(whole, whole)]
         return found[:MOST_THINGS]
 
-    def _put_down(self, whole: Pixels) -> bool:
-        """Whether it is at rest, and has colours that no move of a person would bring."""
-        at_rest = not both(self._motion, whole).any() and share(whole) > 2 * SMALLEST
-        at_rest &= not on_edge(whole).any()
-        return at_rest and self._backdrop.recoloured(both(whole, self.changed)) > _PUT_DOWN
+    def _largest_alone(self, whole: Pixels) -> float:
+        """A large change that is mostly usual is no one thing."""
+        novel = share(both(whole, self._near)) > share(whole) / 2
+        return _HOLDER_TOO if novel else _HOLDER_TOO / 2
 
     def _area(self, outline: Pixels, whole: Pixels, alone: bool = False) -> Area:
         """`outline` lies in the changed area `whole`. It is `alone` if nothing else has moved."""
@@ -155,9 +158,9 @@ def _off_centre(mask: Pixels) -> float:
 
 
 def _all_over(changed: Pixels) -> bool:
-    height, width = changed.shape
-    quarters = changed.reshape(2, height // 2, 2, width // 2).mean((1, 3)) / 255
-    return bool(np.sort(quarters, None)[1] > _UPSET)
+    rim = 3 * CELL
+    sides = changed[:rim], changed[-rim:], changed[:, :rim], changed[:, -rim:]
+    return sum(share(side) > _UPSET for side in sides) >= 3
 
 
 def _peak(novelty: Floats) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...images import Box, Floats, Pixels, bounds, grey, unit
 from ...model.cells import CELL
-from .masks import SQUARE, as_mask, disc, either, grown, without
+from .masks import SQUARE, as_mask, disc, either, grown, joined, without
 from .scenery import cells_in
 
 # A pixel has changed when it differs by this many levels,
@@ -16,6 +16,8 @@ _OF_LEVEL = 0.04
 _OF_EDGE = 0.15
 # Within a thing's outline, this share of all that is enough.
 _FAINTLY = 0.4
+# That does not hold where the light has fallen below this share: that is its shadow.
+_SHADOW = 0.88
 # A shadow or a glow changes the brightness alone, by a factor between these.
 _LIGHT = (0.42, 1.3)
 # What was taken away leaves a patch that fits its surroundings this much better than before.
@@ -25,14 +27,13 @@ _USUAL_LIGHT_S = 600.0
 # or at once if the usual one is darker than this level.
 _TOO_DARK = 60
 # Below this share of the usual light, a lamp has gone out, and subjects are brightened,
-_DIMMED = 0.6
+_DIMMED = 0.7
 # by this factor at most.
 _MOST_RELIT = 2.5
 # Where no subject is in the way, it follows the picture with this time constant.
 _FOLLOW_S = 1.0
-# What has changed may yet prove to be a subject, and is followed with these: the second where
-# a person keeps moving.
-_FOLLOW_CHANGES_S = (12.0, 4.0)
+# What has changed and still moves may yet prove to be a subject, and is followed with this one.
+_FOLLOW_CHANGES_S = 4.0
 
 
 def _strongest(picture: Floats) -> Floats:
@@ -64,6 +65,8 @@ class Backdrop:
         self.cells = cells.copy()
         self.hidden: Pixels = np.zeros(pixels.shape[:2], np.uint8)
         """Where a subject has stood ever since the start."""
+        self.unsettled = 0
+        """For how many more frames it takes on all that is usual at once."""
         self._gains = np.ones(3, np.float32)
         self._picture: Floats = pixels.astype(np.float32)
 
@@ -82,7 +85,7 @@ class Backdrop:
         light = cv2.divide(cv2.blur(grey(frame), (5, 5)) + 1, cv2.blur(level, (5, 5)) + 1)
         relit = expected * cv2.merge([np.clip(light, *_LIGHT)] * 3)
         plainly, in_any_light = (_strongest(cv2.absdiff(frame, p)) for p in (expected, relit))
-        self._excess = cv2.divide(plainly, allowed)
+        self._faint = as_mask((plainly > _FAINTLY * allowed) & (light > _SHADOW))
         return either(as_mask((plainly > allowed) & (in_any_light > 0.8 * allowed)), self.hidden)
 
     def relighting(self) -> Floats | None:
@@ -92,7 +95,7 @@ class Backdrop:
 
     def faintly_changed(self) -> Pixels:
         """Where a pale thing may lie before something pale."""
-        return as_mask(self._excess > _FAINTLY)
+        return self._faint
 
     def recoloured(self, where: Pixels) -> float:
         """From 0 to 1: how far the colours there are from those that were there before.
@@ -117,15 +120,15 @@ class Backdrop:
         return misfit(self._frame) < _FITS_BETTER * misfit(self._expected)
 
     def follow(
-        self, cells: Floats, changed: Pixels, subjects: Pixels, elapsed_s: float, lively: bool
+        self, cells: Floats, changed: Pixels, stirred: Pixels, subjects: Pixels, elapsed_s: float
     ) -> None:
         """Drift towards the frame that was last compared, except behind subjects."""
         unchanged = ~cells_in(grown(changed, 2 * CELL))
         self.cells[unchanged] = cells[unchanged]
-        changed = grown(changed, 2)
-        self._blend(~either(changed, subjects), elapsed_s / _FOLLOW_S)
+        changed = joined(grown(changed, 2), stirred)
+        self._blend(~either(changed, subjects), min(elapsed_s, 0.5) / _FOLLOW_S)
         # It has only just been seen, however long ago the last comparison was.
-        self._blend(without(changed, subjects), min(elapsed_s, 0.3) / _FOLLOW_CHANGES_S[lively])
+        self._blend(without(changed, subjects), min(elapsed_s, 0.3) / _FOLLOW_CHANGES_S)
         too_dark = cv2.mean(self._picture)[1] < _TOO_DARK
         drift = self._gains ** (1 if too_dark else elapsed_s / _USUAL_LIGHT_S)
         self._picture, self._gains = (

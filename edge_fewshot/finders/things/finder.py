@@ -178,7 +178,7 @@ class ThingFinder(Finder):
         self._subjects = [self._subject(area) for area in (*things, *guesses)]
         self._occupied = self._covered(areas, CELL)
         self._backdrop.follow(
-            self._cells, frame.changed, self._covered(things, CELL // 2), elapsed_s, lively
+            self._cells, frame.changed, self._stirred, self._covered(things, CELL // 2), elapsed_s
         )
         self._learn_if_quiet(time_s, areas, lively)
 
