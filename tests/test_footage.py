@@ -83,7 +83,9 @@ def test_things_on_a_desk_arrive_once_and_the_hand_never(fresh, data):
 
 def test_a_bolt_is_taught_from_one_pass_and_counted(data, tmp_path):
     videos, store = data / "videos", ("--store", tmp_path / "store.db")
-    assert "Warning" not in cli("enrol", "bolt", videos / "bolt_once.mp4", *store).stderr
+    said = cli("enrol", "bolt", videos / "bolt_once.mp4", *store).stderr
+    assert "came into view at 2." in said
+    assert "Warning" not in said
     for name in ("bolt_ten_times.mp4", "bolt_ten_times_fast.mp4"):
         events = lines(cli("run", "--source", videos / name, "--json", *store))
         counts = Counter((event["event"], event["label"]) for event in events)

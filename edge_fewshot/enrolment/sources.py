@@ -1,5 +1,6 @@
 """From photos and videos to pictures of their subject."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from ..gallery.store import Store
 from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
 from .video import snaps_from_video
+
+log = logging.getLogger(__name__)
 
 Source = PhotoSource | Picture
 """A photo, a folder, a video, or a subject that has already been cut out."""
@@ -76,7 +79,9 @@ def _from_video(
     pipeline: Pipeline, path: Path, store: Store | None
 ) -> Iterator[tuple[str, Picture] | Caution]:
     with Camera(path) as camera:
-        pictures, scene = snaps_from_video(camera, pipeline, scenes.load(store) if store else {})
+        pictures, scene, times_s = snaps_from_video(
+            camera, pipeline, scenes.load(store) if store else {}
+        )
     if not pictures:
         wanted = "face" if pipeline.faces else "subject"
         raise InputError(
@@ -88,7 +93,10 @@ def _from_video(
             f"Nothing came into view in {path}, so the middle of its picture was enrolled. If that "
             "is not the subject, forget this class, and film the empty scene for a second first."
         )
-    elif store and scene:
+    else:
+        times = ", ".join(f"{time_s:.1f} s" for time_s in times_s[:5])
+        log.info("%s: took snaps of what came into view at %s.", path.name, times)
+    if store and scene:
         scenes.save(store, scene, scenes.erasure(store))
     yield from ((f"Snap {n} of {path}", picture) for n, picture in enumerate(pictures, 1))
 

@@ -1,7 +1,7 @@
 """The snaps of a video's subject."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..camera import Frame, NoFrame
@@ -22,6 +22,8 @@ class VideoSnaps(NamedTuple):
     pictures: list[Picture]
     scene: Scene | None
     """The usual scene before the subject came. None if none came, so that they show the middle."""
+    times_s: Sequence[float] = ()
+    """When each visit that gave snaps arrived."""
 
 
 def snaps_from_video(
@@ -32,8 +34,10 @@ def snaps_from_video(
     tracker = watch.tracker
     tracker.hold = True
     pickers: dict[Track, SnapPicker] = defaultdict(SnapPicker)
+    arrivals: dict[int | None, float] = {}
     weights: dict[Track, float] = defaultdict(float)
-    for frame, _ in watch.run(frames):
+    for frame, events in watch.run(frames):
+        arrivals |= {event.track: event.time_s for event in events if event.kind == "arrived"}
         main = next(iter(tracker.tracks), None)
         if main and not main.subject.flaw:
             weights[main] += main.subject.prominence(tracker.area) * (frame.time_s - previous_s)
@@ -53,6 +57,8 @@ def snaps_from_video(
     if not visits:
         return VideoSnaps(middle.pictures, None)
     chosen, least = SnapPicker(), _OF_MAIN_VISIT * max(visits.values())
-    for track in (track for track, weight in visits.items() if weight >= least):
+    main_visits = [track for track, weight in visits.items() if weight >= least]
+    for track in main_visits:
         chosen.take_from(pickers[track])
-    return VideoSnaps(chosen.with_turns(), watch.scene())
+    times_s = [arrivals.get(track.number, watch.time_s) for track in main_visits]
+    return VideoSnaps(chosen.with_turns(), watch.scene(), times_s)

@@ -71,7 +71,7 @@ class Teacher:
         self._snaps: Sequence[Picture] = ()
         self._lock = threading.RLock()
         self._request: _Request | None = None
-        self._saving = 0
+        self._saving = self._classes = 0
         self._undoable = Undoable(recognizer.store)
         self._last_seen: _Seen | None = None
         self._middle_until = 0.0
@@ -175,6 +175,9 @@ class Teacher:
         """Called by the loop for each frame."""
         main = next(iter(tracker.tracks), None)
         seen, gallery = self._last_seen, self._recognizer.cache.knowledge().gallery
+        if len(gallery.listed) < self._classes and not self._request:
+            self._snaps = ()  # they may be of the class that has gone
+        self._classes = len(gallery.listed)
         if main and main.observed:
             self._last_seen = _Seen(main.observed.picture, main, frame.time_s, gallery)
         # A change of gallery may be that this very subject was forgotten.

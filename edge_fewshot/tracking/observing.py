@@ -7,6 +7,9 @@ from ..gallery.gallery import Gallery
 from ..gallery.verdict import Observation, judge
 from ..model.embedder import Embedder
 
+# A second chance for a subject whose outline is sound must be this many steps clearer.
+_SECOND_CHANCE = 2
+
 
 def observations(
     subject: Subject, embedder: Embedder, gallery: Gallery, strictness: float, passing: bool = False
@@ -20,5 +23,6 @@ def observations(
     # A class from photos matches best with a background, but that alone must never earn a name.
     elif likely := judge(gallery, [first]).class_id:
         in_place = subject.observe_in_place(embedder)
+        strictness += 0 if subject.standing else _SECOND_CHANCE
         if judge(gallery, [in_place], strictness, live=True).class_id == likely:
             yield in_place

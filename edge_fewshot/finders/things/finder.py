@@ -111,10 +111,9 @@ class ThingFinder(Finder):
         # Only its middle is surely the thing itself, and not the person who holds it.
         depth = cv2.distanceTransform(outline, cv2.DIST_L2, 3)
         self._scenery.unlearn(self._cells[cells_in(as_mask(depth > 0.4 * depth.max()))])
+        # A wrong name must not make a stranger of the person whom earlier runs have learnt.
         if on_edge(outline).any():
-            self._scenery.learn(
-                self._earlier
-            )  # or a wrong name would make a stranger of its holder
+            self._scenery.learn(self._earlier)
         self._backdrop.hidden = either(self._backdrop.hidden, outline)
         self._learn(~grown(self._backdrop.hidden, CELL))
         self._quiet.clear()
