@@ -21,6 +21,8 @@ from .standing import unlike_rim
 
 # The middle of a picture shows something if any of its cells is this novel.
 _SOMETHING = 0.5
+# It is the usual scene, perhaps with its person in a new pose, if this share of them is less so.
+_MOSTLY = 0.8
 # It is plain if hardly any neighbouring pixels differ by this many levels.
 _LEAST_CONTRAST = 20
 
@@ -46,11 +48,11 @@ class ThingPipeline:
         """Not if it is plain, or like its rim, or known as the usual scene."""
         small = analysed(pixels)
         cells, middle = self._network.describe(small), oval(small)
-        novelty = unlike_rim(cells)
-        if (usual := scene.get(self._network.identity)) is not None:
-            novelty = np.minimum(novelty, Scenery(usual).novelty(cells))
+        usual = Scenery(scene.get(self._network.identity, cells[0, :0]))
+        known = np.quantile(usual.novelty(cells)[cells_in(middle)], _MOSTLY) < _SOMETHING
         plain = np.quantile(edges(small)[middle > 0], 0.99) < _LEAST_CONTRAST
-        return None if plain or novelty[cells_in(middle)].max() < _SOMETHING else middle_of(pixels)
+        like_rim = unlike_rim(cells)[cells_in(middle)].max() < _SOMETHING
+        return None if known or plain or like_rim else middle_of(pixels)
 
     @cached_property
     def _network(self) -> CellNetwork:
