@@ -8,6 +8,7 @@ import numpy as np
 
 from ..finders.subject import Presence, Subject
 from ..images import Box
+from .motion import corners
 from .track import Track
 
 # A visit passes to something doubtful, which may be a hand, only if that differs less than this,
@@ -55,8 +56,7 @@ def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: floa
 def _filled_by(box: Box, tracks: Sequence[Track]) -> bool:
     """Whether things that have come to touch all still stand there."""
     boxes = [track.motion.box for track in tracks]
-    corners = np.array([[(b.x, b.y), (b.x + b.width, b.y + b.height)] for b in boxes], np.int32)
-    together = Box(*cv2.boundingRect(corners.reshape(-1, 2)))
+    together = Box(*cv2.boundingRect(np.concatenate([*map(corners, boxes)]).astype(np.int32)))
     return together.overlap(box) > _FILLED and box.area > _SWOLLEN * max(b.area for b in boxes)
 
 

@@ -53,7 +53,7 @@ class Evidence:
     def tell(self, class_id: str) -> None:
         """A person has said what this is, which outweighs the gallery."""
         self._accept_doubts()
-        self._told, self._gallery, self.verdict, self.given = class_id, None, Verdict(), None
+        self._judge_afresh(class_id)
 
     def lapse(self) -> None:
         """It can no longer be seen well enough to bear its name out."""
@@ -62,7 +62,7 @@ class Evidence:
 
     def untell(self) -> None:
         if self._told:
-            self._told, self._gallery, self.verdict, self.given = None, None, Verdict(), None
+            self._judge_afresh(None)
 
     def add(self, observation: Observation, gallery: Gallery, sure: bool) -> None:
         """`sure` is whether the finder is sure that something is there."""
@@ -100,6 +100,9 @@ class Evidence:
     def _settled(self) -> bool:
         """Whether it was seen for long enough to tell a newcomer from it."""
         return self._undoubted_s - self._first_s > LAPSE_S
+
+    def _judge_afresh(self, told: str | None) -> None:
+        self._told, self._gallery, self.verdict, self.given = told, None, Verdict(), None
 
     def _accept_doubts(self) -> None:
         self._observations, self.doubts = [*self._observations, *self.doubts][-_KEPT:], []

@@ -21,7 +21,7 @@ _STOPPING = 0.3
 _UNMOVED = 0.75
 
 
-def _corners(box: Box) -> Floats:
+def corners(box: Box) -> Floats:
     """(2, 2): the near and the far one."""
     return np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]], float)
 
@@ -81,7 +81,7 @@ class Motion:
     def update(self, box: Box, time_s: float) -> None:
         # A side that the picture cuts off does not move with the subject.
         free = ~(self._cut_off(box) | self._cut_off(self.box))
-        shift = ((_corners(box) - _corners(self.box)) * free).sum(0) / np.maximum(free.sum(0), 1)
+        shift = ((corners(box) - corners(self.box)) * free).sum(0) / np.maximum(free.sum(0), 1)
         velocity = shift / (time_s - self._time_s)
         stopped = math.hypot(*velocity) < _HELD * self.size
         before = velocity if self._velocity is None or stopped else self._velocity
@@ -114,5 +114,5 @@ class Motion:
 
     def _cut_off(self, box: Box) -> Floats:
         """(2, 2) of bool, like the corners: which of a box's sides are the picture's."""
-        cut: Floats = abs(_corners(box) - _corners(self._view)) < 1
+        cut: Floats = abs(corners(box) - corners(self._view)) < 1
         return cut

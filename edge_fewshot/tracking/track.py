@@ -82,10 +82,15 @@ class Track:
         return once and self.subject.unmistakable and self.motion.clear_of_edges
 
     @property
+    def _supported(self) -> bool:
+        """Whether it has a name that neither the model nor the finder has since put in doubt."""
+        return self.evidence.verdict.named and not self.evidence.doubts and self._checked
+
+    @property
     def borne_out(self) -> bool:
         """Whether the last frame showed the subject, and not just something in its place."""
         subject, evidence = self.subject, self.evidence
-        if evidence.verdict.named and not evidence.doubts and self._checked:
+        if self._supported:
             return True
         # A name must not pass to a hand, so a named visit needs more.
         if evidence.given and not subject.standing:
@@ -149,9 +154,10 @@ class Track:
         if subject.flaw or not (self.steady or since_s >= _SELDOM_S):
             return
         if self.observed:
-            settled = evidence.verdict.named and not evidence.doubts and self._checked
             idle = not self.number and subject.presence < Presence.SURE
-            if since_s < (_SELDOM_S if settled or idle else _BETWEEN_S * (not self.motion.passing)):
+            if since_s < (
+                _SELDOM_S if self._supported or idle else _BETWEEN_S * (not self.motion.passing)
+            ):
                 return
             self._checked = True
             if difference(subject.thumbnail, self.observed.thumbnail) < _CHANGED:

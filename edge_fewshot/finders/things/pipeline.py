@@ -47,12 +47,14 @@ class ThingPipeline:
     def middle(self, pixels: Pixels, scene: Scene) -> Subject | None:
         """Not if it is plain, or like its rim, or known as the usual scene."""
         small = analysed(pixels)
-        cells, middle = self._network.describe(small), oval(small)
+        middle = oval(small)
+        if np.quantile(edges(small)[middle > 0], 0.99) < _LEAST_CONTRAST:
+            return None
+        cells, inside = self._network.describe(small), cells_in(middle)
         usual = Scenery(scene.get(self._network.identity, cells[0, :0]))
-        known = np.quantile(usual.novelty(cells)[cells_in(middle)], _MOSTLY) < _SOMETHING
-        plain = np.quantile(edges(small)[middle > 0], 0.99) < _LEAST_CONTRAST
-        like_rim = unlike_rim(cells)[cells_in(middle)].max() < _SOMETHING
-        return None if known or plain or like_rim else middle_of(pixels)
+        if np.quantile(usual.novelty(cells)[inside], _MOSTLY) < _SOMETHING:
+            return None
+        return None if unlike_rim(cells)[inside].max() < _SOMETHING else middle_of(pixels)
 
     @cached_property
     def _network(self) -> CellNetwork:
