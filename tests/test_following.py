@@ -182,3 +182,19 @@ def test_a_change_of_resolution_ends_the_visit(till):
             yield type(frame)(pixels, frame.time_s)
 
     assert visits(till, frames())[0]["left"] == 3
+
+
+def test_a_box_goes_with_its_subject_though_the_visit_waits_a_moment(till, tmp_path):
+    frames = film((1, COUNTER), (3, held(MUG)), (2, COUNTER))
+    clip, boxed = write_video(tmp_path / "clip.mp4", (frame.pixels for frame in frames)), {}
+
+    def script(live):
+        def note(frame):
+            for subject in live.status.subjects:
+                boxed[frame.time_s] = subject.box
+
+        live.on_frame.append(note)
+        return {}
+
+    play(till, clip, script)
+    assert 3.5 < max(time_s for time_s, box in boxed.items() if box) < 4.36 < max(boxed)

@@ -58,10 +58,12 @@ class SnapPicker:
         there = subject.presence == Presence.SURE or (
             track.evidence.verdict.named and track.borne_out
         )
-        if not (there and track.steady and track.change < _TURNING):
+        cut_out, at_edge = subject.outline is not None, track.motion.at_edge(track.seen_s)
+        # Until it has arrived, what reaches the picture's edge may be its holder, moving.
+        early = cut_out and at_edge and not track.number
+        if early or not (there and track.steady and track.change < _TURNING):
             return "moving"
         self._offers += 1
-        cut_out, at_edge = subject.outline is not None, track.motion.at_edge(track.seen_s)
         self._free_offers += cut_out and not at_edge
         if self._free_offers > max(2, _MOSTLY_FREE * self._offers):
             self._kept = [candidate for candidate in self._kept if not candidate.at_edge]

@@ -14,8 +14,6 @@ from .snaps import SnapPicker
 
 # A visit shows the video's subject if it got this share of the main visit's prominence over time.
 _OF_MAIN_VISIT = 0.3
-# Before a visit, what was boxed longer ago than this was its holder, moving.
-_UNBROKEN_S = 0.35
 # Until something enters, the middle of the picture is tried this often.
 _MIDDLE_EVERY_S = 0.3
 
@@ -37,17 +35,13 @@ def snaps_from_video(
     tracker.hold = True
     pickers: dict[Track, SnapPicker] = defaultdict(SnapPicker)
     arrivals: dict[int | None, float] = {}
-    offered_s: dict[Track, float] = {}
     weights: dict[Track, float] = defaultdict(float)
     for frame, events in watch.run(frames):
         arrivals |= {event.track: event.time_s for event in events if event.kind == "arrived"}
         main = next(iter(tracker.tracks), None)
         if main and not main.subject.flaw:
             weights[main] += main.subject.prominence(tracker.area) * (frame.time_s - previous_s)
-            if not main.number and frame.time_s - offered_s.get(main, 0) > _UNBROKEN_S:
-                pickers[main] = SnapPicker()
             if main.seen_s == frame.time_s:
-                offered_s[main] = frame.time_s
                 pickers[main].offer_track(main)
         if (
             isinstance(frame, Frame)

@@ -29,6 +29,8 @@ def annotated(pixels: Pixels, subjects: Sequence[InView], scale: float = 1) -> P
     canvas = pixels.copy()
     size = max(14, len(canvas) // 24)
     for subject in subjects:
+        if not subject.box:
+            continue
         box, colour = subject.box.scaled(scale), colour_of(subject)
         cv2.rectangle(canvas, box, colour, max(1, size // (6 if subject.marked else 16)))
         tag = _tag(subject.caption, size, colour)

@@ -121,7 +121,7 @@ class Live:
         self._subjects = [
             InView(
                 t.number,
-                t.motion.box,
+                t.motion.box if self.watch.tracker.sees(t) else None,
                 t.evidence.verdict.label,
                 t.evidence.verdict.nearest,
                 t.evidence.verdict.similarity,

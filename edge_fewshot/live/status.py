@@ -22,7 +22,8 @@ KEYS = {
 class InView:
     track: int | None
     """None until there is a verdict."""
-    box: Box
+    box: Box | None
+    """None while it cannot be seen, so that its name is never drawn on whoever held it."""
     label: str | None
     nearest: ClassInfo | None
     similarity: float

@@ -53,6 +53,7 @@ class Track:
         self.sure = int(subject.presence == Presence.SURE)
         """In how many frames it was surely there."""
         self._before, self._place = subject, subject.box
+        self._was_prominent = subject.prominent
         self._free = subject.prominent and self.motion.clear_of_edges
         self._prominent_area = subject.box.area
         self._flawless_s = self.followed_s = time_s
@@ -92,10 +93,11 @@ class Track:
         subject, evidence = self.subject, self.evidence
         if self._supported:
             return True
-        # A name must not pass to a hand, so a named visit needs more.
-        if evidence.given and not subject.standing:
+        # A visit must not pass to a hand, unless it began as one.
+        if (evidence.given or self._was_prominent) and not subject.standing:
             large = subject.box.area > _AS_LARGE * self._prominent_area and not subject.peripheral
-            return subject.prominent or (subject.presence == Presence.FAINT and large)
+            sure = subject.prominent if evidence.given else subject.presence == Presence.SURE
+            return sure or (subject.presence == Presence.FAINT and large)
         return subject.presence > Presence.GUESS
 
     def event(self, kind: EventKind, time_s: float) -> Event:
@@ -127,6 +129,7 @@ class Track:
         self._checked &= subject.prominent or not before.prominent
         self.found_s = time_s if subject.presence > Presence.GUESS else self.found_s
         self.sure += subject.presence == Presence.SURE
+        self._was_prominent |= subject.prominent
         self._free |= subject.prominent and motion.clear_of_edges
         if before.presence == subject.presence == Presence.SURE:
             # However few frames there are, two are not enough.

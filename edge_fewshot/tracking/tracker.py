@@ -65,6 +65,10 @@ class Tracker:
     def follows(self, track: Track) -> bool:
         return track in self._tracks
 
+    def sees(self, track: Track) -> bool:
+        """Whether the last analysed frame showed it. A visit outlasts that for a moment."""
+        return track.seen_s == self._time_s and track.borne_out
+
     def step(self, frame: Frame, gallery: Gallery) -> list[Event]:
         whole, events = bounds(frame.pixels), []
         if whole != self._whole:

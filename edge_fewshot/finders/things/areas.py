@@ -1,17 +1,17 @@
 """Judging the areas of a frame that have changed: which show a thing, and how surely."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...images import Floats, Pixels, unit
+from ...images import Floats, Pixels, bounds, unit
 from ...model.cells import CELL
-from ..subject import Presence
+from ..subject import Presence, Subject, outlined
 from .arms import without_arm
 from .backdrop import Backdrop
-from .masks import as_mask, both, either, grown, share
-from .outlines import hull, on_edge, outlines
+from .masks import as_mask, grown, hull, outlines, reaches_edge, share
 from .scenery import Scenery, cells_in
 
 MOST_THINGS = 8
@@ -35,126 +35,88 @@ _UNLIKE_ITS_PLACE = 0.6
 # A person in a new pose is novel too, but brings no new colours. What reaches the picture's edge
 # loses as much novelty as its colours have changed by less than this.
 _RECOLOURED = 0.42
-# If this share of three sides of the picture has changed, and yet is usual, the camera has moved
-# or the light has changed.
+# If this share of three sides has changed, and yet is usual, the camera or the light has moved.
 _UPSET = 0.1
-# A camera that was bumped may go on shaking for this many analyses.
-_SETTLING = 3
-# What touches the picture's edge is peripheral while its centre is this share of a side from it.
-_PERIPHERY = 0.22
+# What touches the picture's edge is peripheral while its centre is this far from the middle.
+_PERIPHERY = 0.28
 
 
-@dataclass(frozen=True, eq=False)
-class Area:
+class Area(NamedTuple):
+    subject: Subject
     outline: Pixels
     """All that it covers, with any arm."""
-    held: Pixels
-    """The thing itself."""
-    presence: Presence
-    peripheral: bool
-    unmistakable: bool
-    standing: bool
-    free: bool
-    """It touches no edge, in a scene where nobody moves about."""
     learnable: bool
     """Of what is novel, only that which moves about at the picture's edge is: hands."""
-    appearance: Floats
 
     @property
     def is_thing(self) -> bool:
-        return self.presence > Presence.GUESS or self.standing
+        return self.subject.presence > Presence.GUESS or self.subject.standing
 
 
-class Areas:
-    """Of one frame. `motion` is where the picture has kept changing."""
+class Analysed(NamedTuple):
+    pixels: Pixels
+    small: Pixels
+    cells: Floats
 
-    def __init__(
-        self, small: Pixels, motion: Pixels, cells: Floats, scenery: Scenery, backdrop: Backdrop
-    ) -> None:
-        self._motion, self._cells, self._scenery, self._backdrop = motion, cells, scenery, backdrop
-        self._small = small
-        self._novelty = scenery.novelty(cells)
-        self._smooth = cv2.resize(self._novelty, small.shape[1::-1])
-        self._near = grown(as_mask(self._smooth > _NEAR), CELL // 2)
-        usual = ~grown(self._near, CELL // 2)
-        self.changed = backdrop.compare(small, usual)
-        backdrop.unsettled = (
-            _SETTLING if _all_over(both(self.changed, usual)) else max(0, backdrop.unsettled - 1)
-        )
-        if backdrop.unsettled:
-            things = grown(as_mask(self._smooth > _FAINT), CELL)
-            backdrop.absorb(~either(things, backdrop.hidden))
 
-    def judged(self, lively: bool) -> list[Area]:
-        """Largest first. In a `lively` scene, a person or a belt moves, and pixels say little."""
-        found = []
-        faint = None if lively else self._backdrop.faintly_changed()
-        for whole in outlines(self.changed, faint)[:MOST_THINGS]:
-            if not lively and share(whole) < self._largest_alone(whole):
-                found.append(self._area(whole, whole, alone=True))
-                continue
-            parts = outlines(both(whole, either(self._near, self._backdrop.hidden)))
-            things = [area for part in parts if (area := self._area(part, whole)).is_thing]
-            found += things or [self._area(whole, whole)]
-        return found[:MOST_THINGS]
+def areas_in(
+    frame: Analysed, motion: Pixels, scenery: Scenery, backdrop: Backdrop, calm: bool
+) -> list[Area]:
+    """Largest first. Unless it is `calm`, a person or a belt moves, and pixels say little."""
+    (pixels, small, cells), novelty = frame, scenery.novelty(frame.cells)
+    smooth = cv2.resize(novelty, small.shape[1::-1])
+    near = grown(as_mask(smooth > _NEAR), CELL // 2)
+    usual = ~grown(near, CELL // 2)
+    changed = backdrop.compare(small, usual)
+    if _all_over(changed & usual):
+        backdrop.absorb(~(grown(as_mask(smooth > _FAINT), CELL) | backdrop.hidden))
 
-    def _largest_alone(self, whole: Pixels) -> float:
-        """A large change that is mostly usual is no one thing."""
-        novel = share(both(whole, self._near)) > share(whole) / 2
-        return _HOLDER_TOO if novel else _HOLDER_TOO / 2
-
-    def _area(self, outline: Pixels, whole: Pixels, alone: bool = False) -> Area:
-        """`outline` lies in the changed area `whole`. It is `alone` if nothing else has moved."""
-        backdrop, attached = self._backdrop, bool(on_edge(outline).any())
-        inside, moving = cells_in(grown(outline, CELL // 2)), both(self._motion, outline).any()
-        strength = novelty = _peak(self._novelty[inside])
+    def judged(outline: Pixels, whole: Pixels, alone: bool = False) -> Area:
+        inside, moving = cells_in(grown(outline, CELL // 2)), bool((motion & outline).any())
+        strength = peak = _peak(novelty[inside])
+        attached = reaches_edge(outline)
         if free := alone and not attached:
-            strength += _FREE_BONUS
-            strength = _SURE if strength < _SURE and self._is_twin(outline, inside) else strength
-        elif attached and novelty > _FAINT:
-            strength -= max(0, _RECOLOURED - backdrop.recoloured(both(whole, self.changed)))
+            place = Scenery(backdrop.cells[cells_in(grown(outline, 2 * CELL))], scenery.ignored)
+            twin = _peak(place.novelty(cells[inside])) > _UNLIKE_ITS_PLACE
+            strength = max(peak + _FREE_BONUS, _SURE * twin)
+        elif attached and peak > _FAINT:
+            strength -= max(0, _RECOLOURED - backdrop.recoloured(whole & changed))
         presence = Presence((strength >= _FAINT) + (strength >= _SURE))
         # What lay behind a thing is novel too, but keeps still.
-        standing = 2 * share(both(outline, backdrop.hidden)) > share(outline) or bool(
+        standing = 2 * share(outline & backdrop.hidden) > share(outline) or bool(
             (presence or free) and not (attached or moving) and backdrop.uncovered(outline)
         )
-        if standing:
-            presence = min(presence, Presence.FAINT if moving else Presence.GUESS)
-        held = without_arm(outline, self._small) if alone else self._held(outline, novelty)
-        peripheral = attached and _off_centre(held) > 0.5 - _PERIPHERY
-        learnable = not (free or standing) and bool(novelty <= _FAINT or (peripheral and moving))
-        appearance = unit(self._cells[inside].sum(0))
-        return Area(
-            outline,
-            held,
-            presence,
-            peripheral,
-            novelty > _UNMISTAKABLE and not standing,
-            standing,
-            free,
-            learnable,
-            appearance,
+        held = without_arm(outline, small) if attached else outline
+        if reaches_edge(held) and not alone:
+            # Its holder is behind it, and has moved, so only the network can tell the two apart.
+            core = outlines(held & as_mask(smooth > min(peak - _CORE, _FAINT)))
+            held = hull(core[0] if core and peak > _FAINT else held)
+        subject = replace(
+            # A camera sets its exposure by what is held up to it, so that needs no relighting.
+            outlined(pixels, held, backdrop.relighting() if free else None),
+            presence=min(presence, Presence(moving)) if standing else presence,
+            peripheral=attached and _off_centre(held) > _PERIPHERY,
+            unmistakable=peak > _UNMISTAKABLE and not standing,
+            standing=standing,
+            appearance=unit(cells[inside].sum(0)),
         )
+        idle = peak <= _FAINT or (subject.peripheral and moving)
+        return Area(subject, outline, idle and not (free or standing))
 
-    def _held(self, outline: Pixels, novelty: float) -> Pixels:
-        held = without_arm(outline, self._small)
-        if not on_edge(held).any():
-            return held
-        # Its holder is behind it, and has moved, so only the network can tell the two apart.
-        core = outlines(both(held, as_mask(self._smooth > min(novelty - _CORE, _FAINT))))
-        return hull(core[0] if core and novelty > _FAINT else held)
-
-    def _is_twin(self, outline: Pixels, inside: Floats) -> bool:
-        place = self._backdrop.cells[cells_in(grown(outline, 2 * CELL))]
-        usual = Scenery(place, self._scenery.ignored)
-        return _peak(usual.novelty(self._cells[inside])) > _UNLIKE_ITS_PLACE
+    found = []
+    for whole in outlines(changed)[:MOST_THINGS]:
+        # Its usual part counts double: a large change that is mostly usual is no one thing.
+        if calm and share(whole) + share(whole & ~near) < _HOLDER_TOO:
+            found.append(judged(backdrop.filled(whole), whole, alone=True))
+        else:
+            parts = (judged(part, whole) for part in outlines(whole & (near | backdrop.hidden)))
+            found += [area for area in parts if area.is_thing] or [judged(whole, whole)]
+    return found[:MOST_THINGS]
 
 
 def _off_centre(mask: Pixels) -> float:
     """As a share of the picture's side, in the direction in which it is further."""
-    moments = cv2.moments(mask, binaryImage=True)
-    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] / mask.shape[::-1]
-    return float(abs(centre - 0.5).max())
+    return float(abs(cv2.findNonZero(mask).reshape(-1, 2).mean(0) / bounds(mask)[2:] - 0.5).max())
 
 
 def _all_over(changed: Pixels) -> bool:
@@ -165,4 +127,4 @@ def _all_over(changed: Pixels) -> bool:
 
 def _peak(novelty: Floats) -> float:
     """One cell can stand out by chance."""
-    return float(np.sort(novelty)[-3:].mean()) if len(novelty) else 0.0
+    return float(np.sort(novelty)[-3:].mean())

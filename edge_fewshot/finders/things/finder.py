@@ -2,9 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -14,15 +12,12 @@ from ...images import Box, Floats, Picture, Pixels, resized
 from ...model.cells import CELL, CellNetwork
 from ..base import Attention, Finder
 from ..subject import Presence, Subject, outlined
-from .areas import Area, Areas
+from .areas import Analysed, Area, areas_in
 from .backdrop import Backdrop, moved
-from .masks import as_mask, both, either, grown, oval, share, without
-from .outlines import SMALLEST, on_edge
-from .scenery import Scenery, altered, cells_in
+from .masks import SMALLEST, as_mask, grown, oval, reaches_edge, share
+from .scenery import Scenery, altered, analysed, cells_in
 from .standing import standing_out
 
-# The area at which a frame is analysed.
-_PIXELS = 160 * 120
 # A picture darker than this is a camera that is still starting, and no scene.
 _BLACK = 4
 # Frames are analysed this often while all that moves stays near where it was, and else at once.
@@ -39,25 +34,20 @@ _LIVELY_OVER_S = 10.0
 _SMALLEST_GUESS = 0.02
 
 
-class _Quiet(NamedTuple):
-    time_s: float
-    cells: Floats
-    middle: Picture | None
-
-
 class ThingFinder(Finder):
     patience_s = 0.7
     has_sides = True
+    _frame: Analysed
+    _occupied: Pixels
 
     def __init__(self, network: CellNetwork, scene: Scene) -> None:
         self._network = network
         self._earlier = scene.get(network.identity, np.zeros((0, network.width), np.float32))
         self._scenery = Scenery(self._earlier)
-        self._small: Pixels = np.zeros((0, 0, 3), np.uint8)
-        self._occupied = self._stirred = self._small
+        self._shape: tuple[int, ...] = ()
         self._subjects: list[Subject] = []
         self._guesses: Iterator[Subject] = iter(())
-        self._quiet: deque[_Quiet] = deque()
+        self._quiet: deque[tuple[float, Floats, Picture | None]] = deque()
         self._usual: list[Picture] = []
         self._answered_s = self._analysed_s = self._busy_s = -math.inf
         # Somebody is taken to be there, until a moment of rest shows otherwise.
@@ -75,34 +65,33 @@ class ThingFinder(Finder):
             self._busy_s = time_s
             self._quiet.clear()
         small = analysed(pixels)
-        if small.shape != self._small.shape:
+        if small.shape != self._shape:
             if small.mean() < _BLACK:
                 return []
-            self._start(pixels, small)
-        motion = moved(small, self._small)
-        astray = share(without(motion, self._occupied)) > SMALLEST / 2
+            self._start(Analysed(pixels, small, self._network.describe(small)))
+        motion = moved(small, self._frame.small)
+        astray = share(motion & ~self._occupied) > SMALLEST / 2
         if time_s - self._answered_s < _BETWEEN_S[attention] and not astray:
             return None
-        self._answered_s, self._pixels = time_s, pixels
+        self._answered_s, self._frame = time_s, self._frame._replace(pixels=pixels)
         if share(motion) > SMALLEST / 8:
-            self._small, self._cells = small, self._network.describe(small)
+            self._frame = Analysed(pixels, small, self._network.describe(small))
         elif time_s - self._analysed_s < _AT_REST_S:
             return self._subjects
-        self._analyse(small, motion, time_s)
+        self._analyse(self._frame._replace(small=small), motion, time_s)
         return self._subjects
 
     def search(self) -> None:
-        if self._small.size:
-            self._guesses = standing_out(self._pixels, self._small, self._cells, self._earlier)
+        if self._shape:
+            self._guesses = standing_out(self._frame, self._earlier)
 
     def guess(self) -> Subject | None:
-        found = [s.outline for s in self._subjects if s.presence > Presence.GUESS]
+        found = [_outline(s) for s in self._subjects if s.presence > Presence.GUESS]
         for subject in self._guesses:
             own = _outline(subject)
-            taken = (
-                both(own, other) for other in (*found, self._backdrop.hidden) if other is not None
-            )
-            if all(share(part) < share(own) / 4 for part in taken):
+            if all(
+                4 * share(own & other) < share(own) for other in (*found, self._backdrop.hidden)
+            ):
                 return subject
         return None
 
@@ -110,11 +99,11 @@ class ThingFinder(Finder):
         outline = _outline(subject)
         # Only its middle is surely the thing itself, and not the person who holds it.
         depth = cv2.distanceTransform(outline, cv2.DIST_L2, 3)
-        self._scenery.unlearn(self._cells[cells_in(as_mask(depth > 0.4 * depth.max()))])
+        self._scenery.unlearn(self._frame.cells[cells_in(as_mask(depth > 0.4 * depth.max()))])
         # A wrong name must not make a stranger of the person whom earlier runs have learnt.
-        if on_edge(outline).any():
+        if reaches_edge(outline):
             self._scenery.learn(self._earlier)
-        self._backdrop.hidden = either(self._backdrop.hidden, outline)
+        self._backdrop.hidden |= outline
         self._learn(~grown(self._backdrop.hidden, CELL))
         self._quiet.clear()
         self._analysed_s = self._answered_s = -math.inf
@@ -138,7 +127,7 @@ class ThingFinder(Finder):
         self._scenery.ignored, self._analysed_s = ignored.vectors, -math.inf
 
     def relearn(self) -> None:
-        self._earlier, self._small, self._usual = self._earlier[:0], self._small[:0], []
+        self._earlier, self._shape, self._usual = self._earlier[:0], (), []
         self._scenery, self._guesses = Scenery(self._earlier, self._scenery.ignored), iter(())
 
     def usual(self) -> list[Picture]:
@@ -148,77 +137,54 @@ class ThingFinder(Finder):
     def scene(self) -> Scene:
         return {self._network.identity: self._scenery.vectors}
 
-    def _start(self, pixels: Pixels, small: Pixels) -> None:
-        self._pixels, self._small, self._cells = pixels, small, self._network.describe(small)
-        self._backdrop = Backdrop(small, self._cells)
-        self._occupied = self._stirred = np.zeros_like(self._backdrop.hidden)
+    def _start(self, frame: Analysed) -> None:
+        self._frame, self._shape = frame, frame.small.shape
+        self._backdrop = Backdrop(frame.small, frame.cells)
+        self._occupied = self._stirred = self._covered((), 0)
         self._subjects, self._analysed_s, self._answered_s = [], -math.inf, -math.inf
         self._quiet.clear()
         self._learn(~self._occupied)
         self.search()
 
     def _learn(self, where: Pixels) -> None:
-        for picture, mask in altered(self._small, where):
+        for picture, mask in altered(self._frame.small, where):
             self._scenery.learn(self._network.describe(picture)[cells_in(mask)])
 
-    def _analyse(self, small: Pixels, motion: Pixels, time_s: float) -> None:
+    def _analyse(self, frame: Analysed, motion: Pixels, time_s: float) -> None:
         elapsed_s, self._analysed_s = min(time_s - self._analysed_s, _QUIET_S), time_s
-        lasting, self._stirred = both(motion, self._stirred), grown(motion, CELL)
-        frame = Areas(small, lasting, self._cells, self._scenery, self._backdrop)
-        lively = self._liveliness > _LIVELY
-        areas = frame.judged(lively)
+        lasting, self._stirred = motion & self._stirred, grown(motion, CELL)
+        calm = self._liveliness < _LIVELY
+        areas = areas_in(frame, lasting, self._scenery, self._backdrop, calm)
         things = [area for area in areas if area.is_thing]
-        guesses = [area for area in areas if not area.is_thing]
-        usual_motion = without(both(lasting, frame.changed), self._covered(things, CELL))
-        idling = self._busy_s < time_s and share(usual_motion) > SMALLEST / 2
-        self._watched_s = min(self._watched_s + elapsed_s, _LIVELY_OVER_S)
-        self._liveliness += (idling - self._liveliness) * elapsed_s / self._watched_s
-        guesses = [g for g in guesses if g.free or share(g.outline) > _SMALLEST_GUESS][:1]
-        self._subjects = [self._subject(area) for area in (*things, *guesses)]
-        self._occupied = self._covered(areas, CELL)
+        guesses = [
+            a for a in areas if not a.is_thing and (calm or share(a.outline) > _SMALLEST_GUESS)
+        ]
+        self._subjects = [area.subject for area in (*things, *guesses[:1])]
+        self._occupied, taken = self._covered(areas, CELL), self._covered(things, CELL // 2)
         self._backdrop.follow(
-            self._cells, frame.changed, self._stirred, self._covered(things, CELL // 2), elapsed_s
+            frame.cells, taken, self._occupied, min(elapsed_s, _BETWEEN_S["idle"])
         )
-        self._learn_if_quiet(time_s, areas, lively)
+        if self._busy_s < time_s:
+            idling = share(lasting & self._occupied & ~grown(taken, CELL // 2)) > SMALLEST / 2
+            self._watched_s = min(self._watched_s + elapsed_s, _LIVELY_OVER_S)
+            self._liveliness += (idling - self._liveliness) * elapsed_s / self._watched_s
+        self._learn_if_quiet(time_s, [area for area in areas if not area.learnable], calm)
 
-    def _subject(self, area: Area) -> Subject:
-        # A camera sets its exposure by what is held up to it, so that needs no relighting.
-        gains = self._backdrop.relighting() if area.free else None
-        return replace(
-            outlined(self._pixels, area.held, gains),
-            presence=area.presence,
-            peripheral=area.peripheral,
-            unmistakable=area.unmistakable,
-            standing=area.standing,
-            appearance=area.appearance,
-        )
-
-    def _covered(self, areas: Sequence[Area], margin: int) -> Pixels:
-        covered = np.zeros_like(self._occupied)
+    def _covered(self, areas: Iterable[Area], margin: int) -> Pixels:
+        covered = np.zeros_like(self._backdrop.hidden)
         for area in areas:
-            covered = either(covered, area.outline)
+            covered |= area.outline
         return grown(covered, margin)
 
-    def _learn_if_quiet(self, time_s: float, areas: Sequence[Area], lively: bool) -> None:
-        while self._quiet and time_s - self._quiet[0].time_s > _QUIET_S:
+    def _learn_if_quiet(self, time_s: float, spared: Sequence[Area], calm: bool) -> None:
+        while self._quiet and time_s - self._quiet[0][0] > _QUIET_S:
             _, cells, middle = self._quiet.popleft()
             if self._scenery.learn(cells) and middle:
                 self._usual.append(middle)
-        last_s = self._quiet[-1].time_s if self._quiet else -math.inf
+        last_s, (_, small, cells) = self._quiet[-1][0] if self._quiet else -math.inf, self._frame
         if time_s - self._busy_s > _QUIET_S and time_s - last_s >= _BETWEEN_S["idle"]:
-            spared = [area for area in areas if not area.learnable]
-            cells = self._cells[~cells_in(self._covered(spared, CELL))]
-            middle = (
-                outlined(self._small, oval(self._small)).picture if lively and not spared else None
-            )
-            self._quiet.append(_Quiet(time_s, cells, middle))
-
-
-def analysed(pixels: Pixels) -> Pixels:
-    """A frame at the size at which it is analysed."""
-    height, width = pixels.shape[:2]
-    scale = (_PIXELS / (height * width)) ** 0.5 / CELL
-    return resized(pixels, *(CELL * max(4, round(side * scale)) for side in (width, height)))
+            middle = None if calm or spared else outlined(small, oval(small)).picture
+            self._quiet.append((time_s, cells[~cells_in(self._covered(spared, CELL))], middle))
 
 
 def _outline(subject: Subject) -> Pixels:

@@ -14,9 +14,9 @@ from ...photos import Photo
 from ...progress import Progress
 from ..subject import Subject, middle_of, outlined
 from .backdrop import edges
-from .finder import ThingFinder, analysed
+from .finder import ThingFinder
 from .masks import oval
-from .scenery import Scenery, cells_in
+from .scenery import Scenery, analysed, cells_in
 from .standing import unlike_rim
 
 # The middle of a picture shows something if any of its cells is this novel.

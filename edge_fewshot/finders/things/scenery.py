@@ -9,9 +9,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ...images import Floats, Pixels
+from ...images import Floats, Pixels, resized
 from ...model.cells import CELL
 
+# The area at which a frame is analysed.
+_PIXELS = 160 * 120
 # A frame is compared with every one of these, and the least recently matched make room.
 _MOST_CELLS = 2000
 # A cell that is less novel than this adds nothing to the bank.
@@ -26,6 +28,13 @@ _ALTERATIONS = (
     (1.0, 12, (-5, 3), (1.0, 1.0, 1.0), 5),
     (0.9, -12, (-4, -6), (0.7, 0.85, 1.1), 1),
 )
+
+
+def analysed(pixels: Pixels) -> Pixels:
+    """A frame at the size at which it is analysed."""
+    height, width = pixels.shape[:2]
+    scale = (_PIXELS / (height * width)) ** 0.5 / CELL
+    return resized(pixels, *(CELL * max(4, round(side * scale)) for side in (width, height)))
 
 
 def cells_in(mask: Pixels) -> Floats:

@@ -9,10 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...images import Box, Floats, Pixels
 from ..subject import Subject, outlined
-from .areas import MOST_THINGS
+from .areas import MOST_THINGS, Analysed
 from .backdrop import Backdrop
-from .masks import SQUARE, as_mask, both, grown, joined, oval, share, without
-from .outlines import on_edge, outlines
+from .masks import as_mask, grown, outlines, oval, reaches_edge, share
 from .scenery import Scenery
 
 _MOST_PEAKS = 5
@@ -28,13 +27,11 @@ _OF_PEAK = 0.7
 _REPEATED = 0.85
 
 
-def standing_out(
-    pixels: Pixels, small: Pixels, cells: Floats, earlier: Floats
-) -> Iterator[Subject]:
+def standing_out(frame: Analysed, earlier: Floats) -> Iterator[Subject]:
     """The likeliest first. `earlier` is the usual scene of an earlier run."""
     tried: list[Box] = []
-    for outline in _guesses(small, cells, earlier):
-        subject = replace(outlined(pixels, outline), standing=True)
+    for outline in _guesses(frame.small, frame.cells, earlier):
+        subject = replace(outlined(frame.pixels, outline), standing=True)
         if all(subject.box.overlap(other) < _REPEATED for other in tried):
             tried.append(subject.box)
             yield subject
@@ -45,9 +42,9 @@ def _guesses(small: Pixels, cells: Floats, earlier: Floats) -> Iterator[Pixels]:
         empty = Backdrop(_row_medians(small, size), cells)
         changed = empty.compare(small, ~empty.hidden)
         if share(changed) < _PLAIN:
-            changed = cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE)
-            inner = without(changed, joined(changed, on_edge(changed)))
-            yield from outlines(inner, both(empty.faintly_changed(), grown(inner, 4)))[:MOST_THINGS]
+            yield from [
+                empty.filled(o) for o in outlines(changed)[:MOST_THINGS] if not reaches_edge(o)
+            ]
     for novelty in [Scenery(earlier).novelty(cells)] * bool(len(earlier)) + [unlike_rim(cells)]:
         for patch in _peaks(novelty):
             yield from _segmented(small, as_mask(cv2.resize(patch, small.shape[1::-1]) > 127))

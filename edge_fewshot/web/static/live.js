@@ -38,7 +38,8 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-function showBoxes({ subjects, size }) {
+function showBoxes({ subjects: followed, size }) {
+  const subjects = followed.filter(({ box }) => box);
   const [boxes, picture] = [$("boxes"), $("picture")];
   boxes.style.cssText = `left:${picture.offsetLeft}px;top:0;width:${picture.width}px;height:${picture.height}px`;
   while (boxes.children.length > subjects.length) boxes.lastChild.remove();
