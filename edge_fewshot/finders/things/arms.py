@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...images import Pixels
-from .masks import as_mask, grown, outlines, share
+from .masks import DISC, as_mask, grown, joined, outlines, share, within
 
 # In an outline that covers more than this share of the picture, the arm hardly matters.
 _LARGEST = 0.25
@@ -12,6 +12,8 @@ _LARGEST = 0.25
 _MEASURED_AT = (3, 10, 17)
 # What it holds is this many times as thick.
 _THICKER = 1.2
+# The range of Y, Cr and Cb in skin. Its tones differ in brightness far more than in hue.
+_SKIN = (np.array([30, 135, 85]), np.array([255, 175, 130]))
 # Fingers differ from their wrist by less than this, in Y, Cr and Cb.
 _LIKE_THE_WRIST = np.array([70, 8, 8])
 
@@ -27,18 +29,12 @@ def without_arm(outline: Pixels, small: Pixels) -> Pixels:
     if share(outline) > _LARGEST or radius < 7 or not thick.any():
         return outline
     beyond = as_mask(cv2.distanceTransform(~thick, cv2.DIST_L2, 3) > radius + 2)
-    arm = _joined(outline & beyond, edge)
+    arm = joined(outline & beyond, edge)
     held, colours = outline & ~arm, cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb)
-    if not (wrist := held & grown(arm, 4)).any():
+    if not (wrist := outline & grown(arm, 8) & within(colours, *_SKIN)).any():
         return held
     skin = np.median(colours[wrist > 0], axis=0)
-    alike = held & as_mask((abs(colours - skin) <= _LIKE_THE_WRIST).all(-1))
-    bare = outlines(held & ~grown(_joined(alike, wrist), 1))
+    alike = outline & within(colours, skin - _LIKE_THE_WRIST, skin + _LIKE_THE_WRIST)
+    bare = outlines(cv2.morphologyEx(held & ~joined(alike, wrist), cv2.MORPH_OPEN, DISC))
     # A pear or a carton can have the wrist's colour.
     return bare[0] if bare and 2 * share(bare[0]) > share(held) else held
-
-
-def _joined(mask: Pixels, seeds: Pixels) -> Pixels:
-    """The parts of a mask that touch the seeds."""
-    numbers = cv2.connectedComponents(mask)[1]
-    return as_mask(np.isin(numbers, numbers[seeds & mask > 0]))

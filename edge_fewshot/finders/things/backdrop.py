@@ -5,7 +5,7 @@ import numpy as np
 
 from ...images import Floats, Pixels, grey, unit
 from ...model.cells import CELL
-from .masks import SQUARE, as_mask, grown, hull, solid
+from .masks import SQUARE, as_mask, grown, hull, joined, solid
 from .scenery import cells_in
 
 # A pixel has changed when it differs by this many levels,
@@ -74,13 +74,15 @@ class Backdrop:
         relit = self._expected * cv2.merge([np.clip(light, *_LIGHT)] * 3)
         plainly, in_any_light = (_strongest(cv2.absdiff(frame, p)) for p in (self._expected, relit))
         self._faint = as_mask((plainly > _FAINTLY * allowed) & (light > _SHADOW))
-        return as_mask((plainly > allowed) & (in_any_light > 0.8 * allowed)) | self.hidden
+        self._changed = as_mask((plainly > allowed) & (in_any_light > 0.8 * allowed))
+        return self._changed | self.hidden
 
     def filled(self, outline: Pixels) -> Pixels:
         """With the slight changes within it, as of a white cup before a white wall."""
-        return solid(
-            outline | (cv2.morphologyEx(self._faint, cv2.MORPH_OPEN, SQUARE) & hull(outline))
-        )
+        faint = cv2.morphologyEx(self._faint, cv2.MORPH_OPEN, SQUARE)
+        reached = joined(grown(faint | outline, 1) & grown(outline, 2 * CELL), outline)
+        outline = outline | (self._changed & reached)
+        return solid(outline | (faint & hull(outline)))
 
     def relighting(self) -> Floats | None:
         """(3,): the gains that show the last frame in the first one's light, if a lamp is out."""

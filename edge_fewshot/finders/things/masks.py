@@ -9,7 +9,7 @@ SMALLEST = 0.004
 """Of the picture's area: about 35 × 35 pixels in 640 × 480."""
 
 SQUARE = np.ones((3, 3), np.uint8)
-_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 # Pieces within twice this many pixels are one thing that partly matches its background,
 _NEAR = 4
 # and so is a piece with this share of its box in that of a larger one.
@@ -40,6 +40,16 @@ def reaches_edge(mask: Pixels) -> bool:
     return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
 
 
+def within(pixels: Pixels, low: Pixels, high: Pixels) -> Pixels:
+    return cv2.inRange(pixels, low, high)
+
+
+def joined(mask: Pixels, seeds: Pixels) -> Pixels:
+    """The parts of a mask that touch the seeds."""
+    numbers = cv2.connectedComponents(mask)[1]
+    return as_mask(np.isin(numbers, numbers[seeds & mask > 0]))
+
+
 def hull(outline: Pixels) -> Pixels:
     return cv2.fillConvexPoly(np.zeros_like(outline), cv2.convexHull(cv2.findNonZero(outline)), 255)
 
@@ -47,7 +57,7 @@ def hull(outline: Pixels) -> Pixels:
 def outlines(changed: Pixels) -> list[Pixels]:
     """One solid mask for each thing that is large enough, largest first."""
     # Thin parts count only next to thick ones: a handle does, and a shadow's edge does not.
-    near = cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE), _DISC, iterations=2)
+    near = cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE), DISC, iterations=2)
     count, numbers = cv2.connectedComponents(near)
     changed = changed & near
     areas = np.bincount(numbers[changed > 0], minlength=count)
@@ -65,6 +75,6 @@ def outlines(changed: Pixels) -> list[Pixels]:
 
 
 def solid(mask: Pixels) -> Pixels:
-    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _DISC)
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, DISC)
     contours = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return cv2.drawContours(closed, contours, -1, 255, cv2.FILLED)
