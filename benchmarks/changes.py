@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from edge_fewshot import Recognizer
-from edge_fewshot.model.drawn import drawn_picture
+from edge_fewshot.model.synthetic import synthetic_picture
 
 KINDS = ["enrol", "forget", "merge", "switch"]
 _MODELS = ["resnet18", "mobilenetv3"]
@@ -43,7 +43,7 @@ def jump_clock(rng):
 def random_change(recognizer, rng, scratch):
     after, label = state(recognizer), f"class {rng.randrange(10**9):09}"
     classes = after["classes"]
-    pictures = [drawn_picture(rng.randrange(10**9), 64) for _ in range(_SNAPS)]
+    pictures = [synthetic_picture(rng.randrange(10**9), 64) for _ in range(_SNAPS)]
     kind = rng.choice(KINDS) if classes else "enrol"
     if kind == "forget" or len(classes) >= _MOST_CLASSES:
         label = rng.choice(sorted(classes))

@@ -18,8 +18,8 @@ from pathlib import Path
 from edge_fewshot import Recognizer
 from edge_fewshot.images import to_jpeg
 from edge_fewshot.model.cards import DEFAULT_MODEL, cards
-from edge_fewshot.model.drawn import drawn_picture
 from edge_fewshot.model.hub import fetch
+from edge_fewshot.model.synthetic import synthetic_picture
 from edge_fewshot.progress import silent
 from rig import COMMAND
 from stand_in_hub import stand_in_hub
@@ -53,7 +53,7 @@ def succeeded(runs, all_must=False):
 
 
 def one_round(folder, hub, trouble, rng, usual_s):
-    (folder / "photo.jpg").write_bytes(to_jpeg(drawn_picture(0, 200)))
+    (folder / "photo.jpg").write_bytes(to_jpeg(synthetic_picture(0, 200)))
     hub.cut = rng.randrange(WEIGHTS.size // 2) if trouble == "cut download" else None
     runs = two_runs(folder, hub, "ab")
     if trouble and trouble.startswith("killed"):

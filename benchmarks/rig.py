@@ -17,14 +17,15 @@ from edge_fewshot.camera.demo import FPS, demo_frame
 from edge_fewshot.enrolment.sources import new_snap
 from edge_fewshot.gallery.records import NewSnap
 from edge_fewshot.images import Picture, unit
-from edge_fewshot.model.drawn import drawn_picture
+from edge_fewshot.model.synthetic import synthetic_picture
+from edge_fewshot.store.editing import editing
 
 COMMAND = [sys.executable, "-m", "edge_fewshot"]
 SNAPS = 3
 
 
 def snaps_of(seed, count=SNAPS):
-    picture = drawn_picture(10_000 + seed, 300)
+    picture = synthetic_picture(10_000 + seed, 300)
     return [picture[9 * n :, 7 * n :][:256, :256] for n in range(count)]
 
 
@@ -46,9 +47,8 @@ def grow(recognizer, classes):
                     NewSnap(a.picture, unit(share * a.views + (1 - share) * b.views))
                     for a, b in pairs
                 ]
-            recognizer.store.add(
-                recognizer.store.class_for(f"class {number}"), snaps, pipeline.embedder.identity
-            )
+            with editing(recognizer.store, "enrol", "benchmark") as edit:
+                edit.add(edit.new_class(f"class {number}"), snaps)
     recognizer.cache.refresh()
 
 

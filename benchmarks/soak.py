@@ -65,7 +65,7 @@ def use(console, camera, live):
         while camera.count < turn * _CHANGE_EVERY:
             if live.stopped.wait(0.05):
                 return
-        live.teacher.enrol(f"class {turn}")
+        live.enrol(f"class {turn}")
         for path in ("picture", "status/stream", "events"):
             with client.get(f"{api}/{path}", stream=True) as stream:
                 stream.raw.read(10)

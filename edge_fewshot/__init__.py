@@ -15,7 +15,7 @@ os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
     from .camera import Camera
-    from .enrolment import Enrolment
+    from .enrolment.enroller import Enrolment
     from .errors import EdgeFewshotError
     from .gallery.records import ClassInfo
     from .recognizer import Match, Recognizer
@@ -27,7 +27,7 @@ _HOMES = {
     "Camera": ".camera",
     "ClassInfo": ".gallery.records",
     "EdgeFewshotError": ".errors",
-    "Enrolment": ".enrolment",
+    "Enrolment": ".enrolment.enroller",
     "Event": ".tracking.events",
     "Match": ".recognizer",
     "Recognizer": ".recognizer",

@@ -9,16 +9,16 @@ from functools import partial
 from .errors import EdgeFewshotError, ModelError, StoreError
 from .finders.base import Knowledge, Pipeline
 from .finders.pipelines import load_pipeline
-from .gallery import visits
-from .gallery.loading import load_gallery
-from .gallery.merging import merge_stores
-from .gallery.records import Merged
-from .gallery.store import Store
-from .gallery.switching import switch_model
 from .images import Floats
 from .model.backbone import Backbone
 from .model.cards import DEFAULT_MODEL, FACES, Card, cards
 from .progress import Progress
+from .store import visits
+from .store.editing import erase_expired, has_expired
+from .store.loading import Revision, load_gallery, revision_of
+from .store.merging import Merged, merge_stores
+from .store.store import Store
+from .store.switching import switch_model
 
 REFRESH_S = 0.2
 """How often a running camera looks for changes to its store."""
@@ -35,7 +35,10 @@ class GalleryCache:
         self._pipeline: Pipeline | None = None
         self._knowledge: Knowledge | None = None
         self._refreshed_at = -math.inf
-        self.revision: str | None = None
+        self.revision = Revision(None, None)
+        self.erased: set[str] = set()
+        """The ids of the classes that it has known, and that were then forgotten or expired."""
+        self._present: set[str] = set()
         self.problem = ""
         """Why the last `catch_up` failed."""
 
@@ -67,19 +70,36 @@ class GalleryCache:
             store, self._refreshed_at = self.store, time.monotonic()
             # Each classified photo comes through here, so the usual case is one transaction.
             with store.reading():
-                due = store.has_expired() or visits.has_old(store, time.time())
-                revision = store.setting("revision")
+                due = has_expired(store) or visits.has_old(store, time.time())
+                revision = revision_of(store)
             if due:
                 self.erase_expired()
-                revision = store.setting("revision")
-            if not self._knowledge or revision != self.revision:
-                pipeline = self.pipeline()
-                gallery, self.revision = load_gallery(store, pipeline.embedder)
-                self._knowledge = Knowledge(pipeline, gallery)
+                revision = revision_of(store)
+            if not self._knowledge or revision.vectors != self.revision.vectors:
+                self._knowledge = self._loaded()
+            elif revision != self.revision:
+                self._knowledge = self._relabelled(self._knowledge)
             return self._knowledge
 
+    def _loaded(self) -> Knowledge:
+        pipeline = self.pipeline()
+        gallery, self.revision = load_gallery(self.store, pipeline.embedder)
+        with self.store.reading():
+            present = {c.id for c in (*gallery.listed, self.store.find(None)) if c}
+            self.erased = self.erased.union(self.store.erased_among(self._present - present))
+        self._present = present
+        return Knowledge(pipeline, gallery)
+
+    def _relabelled(self, known: Knowledge) -> Knowledge:
+        with self.store.reading():
+            revision, listed = revision_of(self.store), self.store.classes()
+        if revision.vectors != self.revision.vectors:
+            return self._loaded()
+        self.revision = revision
+        return known._replace(gallery=known.gallery.relabelled(listed))
+
     def erase_expired(self) -> None:
-        self.store.erase_expired()
+        erase_expired(self.store)
         visits.prune(self.store, time.time())
 
     def pipeline(self) -> Pipeline:
@@ -109,16 +129,16 @@ class GalleryCache:
             self._pipeline, self._wanted = pipeline, None
             return pipeline
 
-    def switch(self, model: str) -> None:
+    def switch(self, model: str, cause: str) -> None:
         own = self.store.setting("model")
         if own and (own == FACES) != (model == FACES) and self.store.classes():
             raise self._other_model(model)
         pipeline = load_pipeline(model, self._threads, self._progress)
-        self._switch(model, pipeline)
+        self._switch(model, pipeline, cause)
         with self._lock:
             self._pipeline, self._wanted = pipeline, None
 
-    def merge(self, other: Store) -> Merged:
+    def merge(self, other: Store, cause: str) -> Merged:
         """A new store takes on the other's model. Snaps from another model are embedded again."""
         theirs = other.setting("model")
         if theirs and not self.store.setting("model"):
@@ -130,9 +150,11 @@ class GalleryCache:
             )
         pipeline = self.pipeline()
         embed_words = partial(self.embed_words, pipeline=pipeline)
-        return merge_stores(self.store, other, pipeline.embedder, embed_words, self._progress)
+        return merge_stores(
+            self.store, other, pipeline.embedder, embed_words, self._progress, cause
+        )
 
-    def _switch(self, model: str, pipeline: Pipeline) -> None:
+    def _switch(self, model: str, pipeline: Pipeline, cause: str = "model") -> None:
         wordy = [known.label for known in self.store.classes() if not known.snaps]
         if wordy and not worded_card(pipeline):
             raise ModelError(
@@ -140,7 +162,7 @@ class GalleryCache:
                 f"to each such class ({len(wordy)} in all), or forget it, and switch again."
             )
         embed_words = partial(self.embed_words, pipeline=pipeline)
-        switch_model(self.store, model, pipeline.embedder, embed_words, self._progress)
+        switch_model(self.store, model, pipeline.embedder, embed_words, self._progress, cause)
 
     def embed_words(self, texts: Sequence[str], pipeline: Pipeline) -> Floats | None:
         from .model.text import embed_texts

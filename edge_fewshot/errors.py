@@ -16,12 +16,20 @@ class NotFoundError(InputError):
     """The store has no such class or snap."""
 
 
+class AnotherPersonError(InputError):
+    """Snaps would put two people under one name."""
+
+
 class ModelError(EdgeFewshotError):
     """A model cannot be found, built or run."""
 
 
 class StoreError(EdgeFewshotError):
     """The store cannot be opened, read or written."""
+
+
+class DamagedStoreError(StoreError):
+    """Only a backup can mend it."""
 
 
 class CameraError(EdgeFewshotError):

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from .cache import GalleryCache
 from .camera import Camera
-from .enrolment import Enroller, Enrolment, Sources
-from .errors import InputError
+from .enrolment.commands import Amend, Expiry, Forget, Join, Sources, Teach, Undo
+from .enrolment.editor import Editor
+from .enrolment.enroller import Enrolment
 from .files import store_path
-from .gallery import scenes
-from .gallery.backups import back_up
-from .gallery.records import NONE_OF_MINE, ClassInfo, Merged
-from .gallery.store import Store
+from .gallery.records import ClassInfo
 from .gallery.verdict import USUAL_STRICTNESS, check_strictness, judge
 from .images import Box
+from .labels import NONE_LABEL, label_key
 from .model.supply import canonical
 from .photos import PhotoSource, read_photo
 from .progress import Progress, silent
+from .store.backups import Restored, back_up, restore
+from .store.merging import Merged
+from .store.store import Store
 from .times import When
 from .tracking.events import Event
 from .watch import Watch
@@ -51,7 +53,9 @@ class Recognizer:
         self, store: Store, cache: GalleryCache, strictness: float, progress: Progress
     ) -> None:
         self.store, self.cache, self.strictness = store, cache, strictness
-        self._enroller = Enroller(store, cache, progress)
+        self.editor = Editor(cache, progress)
+        self.cause = "library"
+        """What the record of changes says that this one's came through."""
 
     @classmethod
     def open(
@@ -61,13 +65,17 @@ class Recognizer:
         model: StrPath | None = None,
         strictness: float = USUAL_STRICTNESS,
         create: bool = True,
+        upgrade: bool = True,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> Self:
-        """Open a store, by default the user's own. It remembers the model it was created with."""
+        """Open a store, by default the user's own. It remembers the model it was created with.
+
+        Without `upgrade`, a store of an older format is left as it is, and can only be read.
+        """
         check_strictness(strictness)
         wanted = None if model is None else canonical(model)
-        opened = Store(store_path(store), create)
+        opened = Store(store_path(store), create, upgrade)
         cache = GalleryCache(opened, wanted, threads, progress)
         opened.finish_erasing()
         cache.erase_expired()
@@ -90,30 +98,47 @@ class Recognizer:
         words: str | None = None,
         expires: When | None = None,
         create: bool = True,
+        same_person: bool = False,
     ) -> Enrolment:
         """Create a class, or add to it, from photos, folders, videos or BGR arrays.
 
         Sources that cannot be used are listed in the result; if none can, that is an error.
-        Without `create`, so is a class that is not there when its snaps are saved.
+        Without `create`, so is a class that is not there when its snaps are saved. So is a face
+        that is not the class's, unless it is said to be the `same_person`.
         """
-        texts = {label: words} if words is not None else {}
-        return _saved(self._enroller.enrol_all({label: sources}, texts, expires, create)[0])
+        return self._teach(
+            Teach(
+                label, sources, words=words, expires=expires, create=create, same_person=same_person
+            )
+        )
 
     def enrol_all(
         self,
         classes: Mapping[str, Sources],
         *,
         words: Mapping[str, str] | None = None,
-        expires: When | None = None,
+        expires: Expiry | None = None,
+        same_person: bool = False,
     ) -> list[Enrolment]:
         """Enrol many classes, each all or nothing, much faster than one by one."""
-        return self._enroller.enrol_all(classes, words or {}, expires)
+        common = Teach(None, expires=expires, same_person=same_person)
+        commands = [
+            replace(common, target=label, sources=sources, words=(words or {}).get(label))
+            for label, sources in classes.items()
+        ]
+        return self.editor.enroller.teach(commands, self.cause)
 
     def correct(
-        self, sources: Sources, label: str | None, *, expires: When | None = None
+        self,
+        sources: Sources,
+        label: str | None,
+        *,
+        expires: When | None = None,
+        same_person: bool = False,
     ) -> Enrolment:
         """Give these photos this answer from now on. None means "none of mine"."""
-        return _saved(self._enroller.correct(sources, label, expires))
+        target = None if label is None or label_key(label) == NONE_LABEL else label
+        return self._teach(Teach(target, sources, True, expires=expires, same_person=same_person))
 
     def classify(self, photo: PhotoSource) -> list[Match]:
         """One match for a thing; for people, one for each face, the most central first."""
@@ -144,50 +169,55 @@ class Recognizer:
         return self.store.classes()
 
     def rename(self, old: str, new: str) -> None:
-        with self.store.writing():
-            self.store.rename(self.store.get(old).id, new)
+        self.editor.run(Amend(old, label=new), self.cause)
 
     def join(self, label: str, into: str) -> None:
-        """Make two classes one, under the second name and with its expiry."""
-        with self.store.writing():
-            absorbed, kept = self.store.get(label), self.store.get(into)
-            if absorbed.id == kept.id:
-                raise InputError(f"'{kept.label}' cannot be joined to itself. Name two classes.")
-            self.store.join(absorbed.id, kept.id)
-            self.store.check_size(kept.id)
+        """Make two classes one, under the second name and with the later of their expiries."""
+        self.editor.run(Join(label, into), self.cause)
 
     def expire(self, label: str, when: When | None) -> None:
         """Have a class erase itself after that span or at that time; or, with None, never."""
-        with self.store.writing():
-            self.store.set_expiry(self.store.get(label).id, when)
+        self.editor.run(Amend(label, expires="never" if when is None else when), self.cause)
 
     def forget(self, label: str | None) -> None:
         """Erase a class with its snaps and visits, leaving no trace.
 
         None erases the "none of mine" pictures and the usual scene.
         """
-        with self.store.writing():
-            if label is None:
-                scenes.erase(self.store)
-            self.store.erase_class(NONE_OF_MINE if label is None else self.store.get(label).id)
+        self.editor.run(Forget(label), self.cause)
+
+    def undo(self) -> str:
+        """Take back the last change that was made through this object, and say what it was."""
+        return self.editor.run(Undo(), self.cause).text
+
+    def redo(self) -> str:
+        return self.editor.run(Undo(redo=True), self.cause).text
 
     def backup(self, path: StrPath) -> None:
         """Copy the store, even while it is in use. It replaces no file but an older backup."""
         self.cache.erase_expired()
         back_up(self.store, Path(path).expanduser())
 
+    def restore(self, path: StrPath) -> Restored:
+        """Go back to a backup, dropping all later changes."""
+        done = restore(self.store.path, Path(path).expanduser(), self.cause)
+        self.editor.undo.push("a restore")
+        return done
+
     def merge(self, path: StrPath) -> Merged:
-        """Bring in another store's classes, snaps, renames and deletions."""
-        with closing(Store(Path(path).expanduser(), create=False)) as other:
-            return self.cache.merge(other)
+        """Bring in another store's classes, snaps, renames and deletions. It is left as it is."""
+        with closing(Store(Path(path).expanduser(), create=False, upgrade=False)) as other:
+            merged = self.cache.merge(other, self.cause)
+        if merged != Merged():
+            self.editor.undo.push("a merge")
+        return merged
 
     def switch(self, model: StrPath) -> None:
         """Embed every snap again with another model. Interrupted, this changes nothing."""
-        self.cache.switch(canonical(model))
+        self.cache.switch(canonical(model), self.cause)
         self.cache.refresh()
 
-
-def _saved(done: Enrolment) -> Enrolment:
-    if not done.saved:
-        raise InputError(" ".join(("Nothing was enrolled.", *done.skipped[:3])))
-    return done
+    def _teach(self, command: Teach) -> Enrolment:
+        done = self.editor.run(command, self.cause).enrolment
+        assert done
+        return done

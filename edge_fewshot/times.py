@@ -2,43 +2,51 @@
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from .errors import InputError
 
 When = timedelta | datetime
 """A span from now, or a moment."""
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
+_DAY = 86_400
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DAY, "y": 366 * _DAY}
+# Up to this many, a bare "m" may well be meant as months.
+_MOST_MONTHS = 24
+_UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|years?"
 _PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?)\s*({_UNIT})(?![a-z])\s*"
 _LONGEST = timedelta(days=36_500)
 # A later moment overflows in some time zones.
 _LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 
 
-def parse_span(text: str) -> timedelta:
-    """Such as 90s, 8h, 1h30m or 2 weeks."""
+def parse_span(text: str, erasing: bool = True) -> timedelta:
+    """Such as 90s, 8h, 1h30m or 2 weeks. A span for `erasing` something must leave no doubt."""
     text = text.strip().lower()
     if text == "0":
         return timedelta()
     if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
-        raise InputError(f"'{text}' is not a span of time. Write one like 30m, 8h or 7d.")
-    parts = re.findall(_PART, text)
-    seconds = sum(float(n) * timedelta(**{_UNITS[unit[0]]: 1}).total_seconds() for n, unit in parts)
+        raise InputError(f"'{text}' is not a span of time. Write one like 30min, 8h or 7d.")
+    (count, unit), *more = parts = re.findall(_PART, text)
+    if erasing and unit == "m" and not more and float(count) <= _MOST_MONTHS:
+        raise InputError(f"'{text}' could be minutes or months. Write {count}min or {count}mo.")
+    seconds = sum(float(n) * _SECONDS.get(unit[:2], _SECONDS[unit[0]]) for n, unit in parts)
     if seconds > _LONGEST.total_seconds():
         raise InputError(f"'{text}' is more than a hundred years. Write a shorter span.")
     return timedelta(seconds=seconds)
 
 
-def parse_when(text: str, end_of_day: bool = True) -> When:
-    """A span, or a date with or without a time. Without a zone, it is this device's."""
+def parse_when(text: str, erasing: bool = True) -> When:
+    """A span, or a date with or without a time. Without a zone, it is this device's.
+
+    For `erasing` something, a date lasts to its end.
+    """
     text = text.strip()
     if re.fullmatch(f"(?:{_PART}){{1,5}}", text.lower()):
-        return parse_span(text)
+        return parse_span(text, erasing)
     try:
         if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-            text = f"{date.fromisoformat(text) + timedelta(days=end_of_day)}T00:00"
+            text = f"{text}T{'23:59:59' if erasing else '00:00'}"
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError, OSError):
         raise InputError(
@@ -61,6 +69,17 @@ def check_future(when: When | None) -> None:
     if when is not None and timestamp(when) <= time.time():
         given = f"{when:%Y-%m-%d %H:%M}" if isinstance(when, datetime) else "That time"
         raise InputError(f"{given} has passed. Give a later time, or a span like 8h.")
+
+
+def local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def expiry_text(label: str, expires: datetime | None) -> str:
+    """With the zone, because it may be read on a phone that has another."""
+    if not expires:
+        return f"'{label}' does not expire."
+    return f"'{label}' will be erased at {local(expires)} {expires.astimezone():%Z}."
 
 
 def iso(moment: datetime) -> str:

@@ -12,18 +12,18 @@ from .cache import GalleryCache
 from .camera import Camera, Frame, NoFrame
 from .errors import StoreError
 from .finders.base import Knowledge, Pipeline
-from .gallery import scenes
 from .gallery.gallery import Gallery, empty_gallery
 from .gallery.records import Scene
 from .gallery.verdict import USUAL_STRICTNESS
 from .images import Box
+from .store import scenes
 from .tracking.events import Event
 from .tracking.tracker import Tracker
 from .tracking.usual import UsualViews
 
 log = logging.getLogger(__name__)
 
-Defer = Callable[[Callable[[], None]], None]
+Defer = Callable[[Callable[[], None]], object]
 """Runs a job that touches the store, now or on another thread."""
 
 TOO_FAST = (
@@ -100,6 +100,11 @@ class Watch:
         self._usual.forget()
         self.save_scene_soon()
         return self._ended()
+
+    @property
+    def identity(self) -> str:
+        """Of the model that made the tracks' vectors."""
+        return self._pipeline.embedder.identity
 
     def scene(self) -> Scene:
         return {**self._finder.scene(), **self._usual.scene()}

@@ -21,9 +21,11 @@ import pytest
 import requests
 
 from edge_fewshot.camera import Camera, demo
+from edge_fewshot.enrolment.commands import DeleteSnap
 from edge_fewshot.gallery.records import NewSnap, StoredPicture
 from edge_fewshot.images import Picture
 from edge_fewshot.live.loop import Live
+from edge_fewshot.store.editing import editing
 
 PRODUCTS = list(demo.PRODUCTS)
 MUG, MILK, TEA, JUICE = PRODUCTS
@@ -70,7 +72,7 @@ def play(recognizer, clip, script):
             if callable(action):
                 action()
             elif live.status.prompt:
-                live.teacher.answer(action)
+                live.answer(action)
             else:
                 live.press(action)
 
@@ -85,6 +87,18 @@ def made_up_snap(seed, width=16):
     rng = np.random.default_rng(seed)
     picture = StoredPicture.of(Picture(rng.integers(0, 256, (48, 48, 3), np.uint8)))
     return NewSnap(picture, rng.normal(size=(3, width)))
+
+
+def add(store, label, snaps):
+    """Without a model."""
+    with editing(store, "enrol", "test") as edit:
+        known = store.find(label)
+        return edit.add(known.id if known else edit.new_class(label), snaps)
+
+
+def delete_snaps(recognizer, snap_ids):
+    for snap_id in snap_ids:
+        recognizer.editor.run(DeleteSnap(snap_id), "test")
 
 
 def released_store(path, version):

@@ -10,10 +10,11 @@ from contextlib import closing
 import pytest
 
 from edge_fewshot import Recognizer
-from edge_fewshot.gallery import scrubbing, visits
-from edge_fewshot.gallery.formats import FORMAT
-from edge_fewshot.gallery.store import Store
-from support import made_up_snap, released_store
+from edge_fewshot.store import scrubbing, visits
+from edge_fewshot.store.editing import editing
+from edge_fewshot.store.migrations import FORMAT
+from edge_fewshot.store.store import Store
+from support import add, made_up_snap, released_store
 
 
 def fill(store, numbers):
@@ -21,7 +22,7 @@ def fill(store, numbers):
         store.set("identity", "made up")
         for number in numbers:
             label = f"Vis1tor {number:04}"
-            store.add(store.class_for(label), [made_up_snap(number)], "made up")
+            add(store, label, [made_up_snap(number)])
             visits.begin(store, f"v1sit {number:04}", label, 0.8, 1.0)
 
 
@@ -42,9 +43,9 @@ def pages(store):
 
 
 def erase(store, numbers):
-    with store.writing():
+    with editing(store, "forget", "test") as edit:
         for number in numbers:
-            store.erase_class(store.get(f"Vis1tor {number:04}").id)
+            edit.forget(store.get(f"Vis1tor {number:04}").id)
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -70,31 +71,34 @@ def leave_copies(store):
     with closing(sqlite3.connect(store.path)) as db:
         db.executescript("""
             PRAGMA secure_delete=OFF;
-            INSERT INTO classes VALUES ('x', 'x', 'the label, stray class', NULL, NULL, 0, 0, 0);
-            INSERT INTO snaps VALUES ('x', 'x', 'the digest, stray snap', 0, 0);
+            INSERT INTO classes VALUES ('x', 'x', 0, 0, 'the label, stray class', 0, 0, 0, NULL);
+            INSERT INTO listed VALUES ('x', 'x', 'the label, stray listed', 0, 0, NULL, 0);
+            INSERT INTO snaps VALUES ('x', 0, 0, 'x', 'the digest, stray snap', NULL, 0, 0);
             INSERT INTO visits VALUES ('the id, stray visit', 'x', 0, 0, 0);
-            INSERT INTO word_vectors VALUES ('x', 'the vector, stray words');
-            DELETE FROM classes WHERE id='x'; DELETE FROM snaps WHERE id='x';
-            DELETE FROM visits WHERE class='x'; DELETE FROM word_vectors WHERE class='x';
+            INSERT INTO changes VALUES ('the id, stray change', 0, '', '', 'x');
+            DELETE FROM classes WHERE id='x'; DELETE FROM listed WHERE id='x';
+            DELETE FROM snaps WHERE id='x'; DELETE FROM visits WHERE class='x';
+            DELETE FROM changes WHERE class='x';
         """)
 
 
 def strays(store):
-    return set(re.findall(rb"stray (class|snap|visit|words)", store.path.read_bytes()))
+    return set(re.findall(rb"stray (class|listed|snap|visit|change)", store.path.read_bytes()))
 
 
 @pytest.fixture
 def littered(tmp_path):
     with closing(Store(tmp_path / "store.db", create=True)) as store:
-        fill(store, range(60))
+        fill(store, range(50))
         leave_copies(store)
-        assert len(strays(store)) == 4
+        assert len(strays(store)) == 5
         yield store
 
 
 def test_stray_copies_go_with_what_is_erased(littered):
-    littered.rename(littered.get("Vis1tor 0001").id, "another name")
-    assert b"class" not in strays(littered)
+    with editing(littered, "rename", "test") as edit:
+        edit.rename(littered.get("Vis1tor 0001").id, "another name")
+    assert not {b"class", b"listed"} & strays(littered)
     visits.clear(littered)
     assert b"visit" not in strays(littered)
     leave_copies(littered)
@@ -105,7 +109,7 @@ def test_stray_copies_go_with_what_is_erased(littered):
 def test_pictures_and_vectors_lie_on_no_page_that_is_rearranged(littered):
     with littered.reading() as db:
         query = "SELECT jpeg FROM pictures UNION SELECT views FROM vectors"
-        blobs = [blob for (blob,) in db.execute(f"{query} UNION SELECT prototypes FROM looks")]
+        blobs = [blob for (blob,) in db.execute(f"{query} UNION SELECT prototypes FROM clusters")]
     # A page of a table or an index starts with its type, and an overflow page with a zero.
     rearranged = b"".join(page for _, page in pages(littered) if page[0])
     assert b"Vis1tor" in rearranged
@@ -113,14 +117,15 @@ def test_pictures_and_vectors_lie_on_no_page_that_is_rearranged(littered):
 
 
 def test_a_class_that_goes_with_its_last_snap_leaves_no_strays(littered):
-    littered.erase_snaps(littered.snap_ids(littered.get("Vis1tor 0001").id))
+    with editing(littered, "delete", "test") as edit:
+        edit.delete_snap(*littered.snap_ids(littered.get("Vis1tor 0001").id))
     assert not strays(littered)
 
 
 def test_a_copy_that_a_kill_left_beside_the_store_goes_with_the_next_erasure(littered):
     script = f"""
 import os, pathlib
-from edge_fewshot.gallery.store import Store
+from edge_fewshot.store.store import Store
 os.fsync = lambda _: os._exit(0)
 Store(pathlib.Path({str(littered.path)!r}), create=False).open_copy()
 """

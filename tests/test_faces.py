@@ -140,7 +140,7 @@ def test_the_key_enrols_the_marked_face_and_no_stranger_is_stored(visitors, peop
         if round(now.time_s * 15) == 15:
             assert [s.box.x > 200 for s in live.status.subjects if s.marked] == [True]
             live.press(" ")
-            live.teacher.answer("guest")
+            live.answer("guest")
 
     live.on_frame.append(press)
     before = len(visitors.store.snap_ids())

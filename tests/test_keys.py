@@ -4,7 +4,6 @@ import os
 import subprocess
 import threading
 import time
-from functools import partial
 
 import pexpect
 import pytest
@@ -18,7 +17,6 @@ from edge_fewshot.errors import NotFoundError
 from edge_fewshot.gallery.records import NONE_OF_MINE
 from edge_fewshot.live.drawing import _tag
 from edge_fewshot.live.loop import Live
-from edge_fewshot.live.undo import Undoable
 from support import (
     COMMAND,
     JUICE,
@@ -174,29 +172,6 @@ def test_the_button_and_the_led(tmp_path, clips, monkeypatch):
     assert lit == [False, True]
 
 
-def test_undo_never_reaches_past_another_change(recognizer, clips):
-    rename = lambda: recognizer.rename("item 4", JUICE)  # noqa: E731
-    _, said = play(recognizer, clips["juice"], {3: "e", 4: "", 11: rename, 12: "u"})
-    assert "nothing to undo" in said
-    assert recognizer.classes()[-1].label == JUICE
-
-
-@pytest.mark.parametrize("between", ["a rename", "ten minutes"])
-def test_a_new_enrolment_does_not_make_an_old_one_undoable(
-    recognizer, photos, monkeypatch, between
-):
-    undoable, now = Undoable(recognizer.store), time.monotonic
-    undoable.make(lambda: recognizer.enrol("old", photos / JUICE / "0.jpg"))
-    if between == "a rename":
-        recognizer.rename(MUG, "cup")
-    else:
-        monkeypatch.setattr(time, "monotonic", lambda: now() + 601)
-    for number in (1, 2):
-        undoable.make(partial(recognizer.enrol, "new", photos / JUICE / f"{number}.jpg"))
-    assert [bool(undoable.undo()) for _ in range(3)] == [True, True, False]
-    assert recognizer.classes()[-1].label == "old"
-
-
 def test_snaps_follow_a_class_that_is_renamed_meanwhile(recognizer, clips):
     play(recognizer, clips["mug"], {3: "1", 3.3: lambda: recognizer.rename(MUG, "cup")})
     assert [(known.label, known.snaps > 4) for known in recognizer.classes()] == [
@@ -235,7 +210,7 @@ def test_the_terminal_keeps_no_text_from_an_abandoned_question(recognizer):
             try:
                 keys.send_text(" first")
                 wait_for(lambda: terminal._entry.text == "first")
-                live.teacher.cancel()
+                live.answer(None)
                 keys.send_text(" second")
                 wait_for(lambda: terminal._entry.text.endswith("second"))
             finally:

@@ -7,7 +7,7 @@ import pytest
 
 from edge_fewshot import Camera
 from edge_fewshot.errors import InputError
-from edge_fewshot.gallery import store, visits
+from edge_fewshot.store import changes, visits
 from edge_fewshot.web.camera_routes import MOST_VIEWERS
 from support import MILK, MUG, cli, enormous_png, serving
 
@@ -41,8 +41,8 @@ def test_too_much_is_refused(shop, tmp_path, photos, arguments, code, limit):
 
 
 def test_a_full_store_or_class_takes_no_more(recognizer, photos, monkeypatch):
-    monkeypatch.setattr(store, "MOST_CLASSES", 3)
-    monkeypatch.setattr(store, "MOST_SNAPS", 5)
+    monkeypatch.setattr(changes, "MOST_CLASSES", 3)
+    monkeypatch.setattr(changes, "MOST_SNAPS", 5)
     before = recognizer.classes()
     with pytest.raises(InputError, match="3 classes"):
         recognizer.enrol("new", photos / MUG / "5.jpg")

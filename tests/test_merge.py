@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from edge_fewshot import Recognizer
-from support import JUICE, MILK, MUG, TEA
+from support import JUICE, MILK, MUG, TEA, delete_snaps
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_a_rename_does_not_cancel_an_expiry(recognizer, other):
 
 def test_deleting_every_snap_here_leaves_those_taken_elsewhere(recognizer, other, photos):
     other.enrol(MUG, photos / MUG / "5.jpg")
-    recognizer.store.erase_snaps(recognizer.store.snap_ids(recognizer.store.get(MUG).id))
+    delete_snaps(recognizer, recognizer.store.snap_ids(recognizer.store.get(MUG).id))
     assert synced(recognizer, other)[MUG] == (1, None)
 
 
@@ -55,5 +55,5 @@ def test_a_photo_enrolled_on_both_stays_deleted(recognizer, other, photos):
     snap_ids = recognizer.enrol(MUG, photos / MUG / "5.jpg").snap_ids
     other.enrol(MUG, photos / MUG / "5.jpg")
     assert synced(recognizer, other)[MUG] == (5, None)
-    recognizer.store.erase_snaps(snap_ids)
+    delete_snaps(recognizer, snap_ids)
     assert synced(recognizer, other)[MUG] == (4, None)

@@ -16,10 +16,21 @@ import pytest
 
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError, StoreError
-from edge_fewshot.gallery import clock, visits
-from edge_fewshot.gallery.formats import FORMAT
 from edge_fewshot.gallery.records import NONE_OF_MINE
-from support import JUICE, MILK, MUG, TEA, cli, labels_in, made_up_snap, released_store
+from edge_fewshot.store import clock, visits
+from edge_fewshot.store.migrations import FORMAT
+from support import (
+    JUICE,
+    MILK,
+    MUG,
+    TEA,
+    add,
+    cli,
+    delete_snaps,
+    labels_in,
+    made_up_snap,
+    released_store,
+)
 
 
 def files_in(folder):
@@ -82,7 +93,7 @@ def test_a_backup_replaces_only_an_older_one(recognizer, photos, tmp_path):
     recognizer.enrol("twin", photos / MUG / "0.jpg")
     for change in (
         lambda: recognizer.join("twin", MUG),
-        lambda: recognizer.store.erase_snaps(recognizer.store.snap_ids()[:1]),
+        lambda: delete_snaps(recognizer, recognizer.store.snap_ids()[:1]),
         lambda: recognizer.forget(MUG),
     ):
         recognizer.backup(copy)
@@ -92,7 +103,7 @@ def test_a_backup_replaces_only_an_older_one(recognizer, photos, tmp_path):
         assert other.classes() == recognizer.classes()
         other.enrol(TEA, photos / TEA / "5.jpg")
     before = copy.read_bytes()
-    with pytest.raises(StoreError, match="never had"):
+    with pytest.raises(StoreError, match="no older backup"):
         recognizer.backup(copy)
     assert copy.read_bytes() == before
 
@@ -200,7 +211,7 @@ def test_a_later_stranger_does_not_keep_an_earlier_one_longer(recognizer, photos
 def test_the_furthest_expiry_can_be_listed(recognizer, shop, never):
     recognizer.expire(MUG, never)
     with recognizer.store.writing() as db:  # as 0.1.0 stored it
-        db.execute("UPDATE classes SET expires=253402300800 WHERE label=?", (TEA,))
+        db.execute("UPDATE listed SET expires=253402300800 WHERE label=?", (TEA,))
     assert cli("list", "--store", shop).stdout.count("until 999") == 2
 
 
@@ -217,17 +228,16 @@ def test_vectors_of_two_models_never_meet(recognizer, shop):
     ):
         other.cache.refresh()
     with pytest.raises(StoreError, match="another model"):
-        recognizer.store.add(recognizer.store.get(MUG).id, [made_up_snap(0)], "made up")
+        recognizer.store.check_identity("made up")
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_every_format_opens_whole_and_is_migrated_by_an_erasure(tmp_path, photos, version):
+def test_every_format_opens_whole_and_is_migrated(tmp_path, photos, version):
     """The dumps have no vectors: they are made again from the pictures."""
     path = released_store(tmp_path / "old.db", version)
     with Recognizer.open(path) as recognizer:
         recognizer.enrol(TEA, photos / TEA / "0.jpg")
         assert recognizer.classify(photos / TEA / "0.jpg")[0].label == TEA
-        assert layout(path)[0] == version
         recognizer.forget(TEA)
     Recognizer.open(tmp_path / "new.db").close()
     assert layout(path) == layout(tmp_path / "new.db")
@@ -263,7 +273,7 @@ def test_damage_deep_in_a_large_store_is_never_backed_up(tmp_path):
     with Recognizer.open(path) as recognizer:
         recognizer.store.set("identity", "made up")
         snaps = [made_up_snap(number, width=200_000) for number in range(30)]
-        recognizer.store.add(recognizer.store.class_for("large"), snaps, "made up")
+        add(recognizer.store, "large", snaps)
         recognizer.backup(copy)
     sound = copy.read_bytes()
     overwritten(path)

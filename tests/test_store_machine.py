@@ -1,155 +1,305 @@
-"""Two stores under random changes and merges, beside a model made of dictionaries."""
+"""Three stores under random changes, undos, restores and merges, with clocks that disagree.
+
+The commands and the SQL are the real ones; only the model is made up. Every step is held against
+one rule: a snap disappears only through something that covered it.
+"""
 
 import itertools
+import os
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import pytest
+import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from edge_fewshot import Recognizer
 from edge_fewshot.errors import InputError
-from edge_fewshot.gallery.merging import merge_stores
-from edge_fewshot.gallery.records import Merged
-from edge_fewshot.gallery.store import Store
-from edge_fewshot.progress import silent
-from support import made_up_snap
+from edge_fewshot.images import Picture, unit
+from edge_fewshot.model.embedder import SyntheticStrangers
+from edge_fewshot.store import facts
+from edge_fewshot.store.merging import Merged
+from support import delete_snaps
 
-SIDES, LABELS = st.sampled_from([0, 1]), st.sampled_from(["a", "b", "c"])
-MODEL = SimpleNamespace(identity="made up")
+SIDES, LABELS = st.sampled_from([0, 1, 2]), st.sampled_from(["a", "b", "c"])
+SPANS = st.sampled_from([None, timedelta(hours=1), timedelta(hours=3)])
+
+
+class MadeUpModel:
+    identity = "made up"
+    strangers = SyntheticStrangers(unit(np.random.default_rng(0).normal(size=(40, 8))), 0.5)
+
+    def embed_views(self, picture):
+        return unit(np.random.default_rng(picture.pixels.sum()).normal(size=(3, 8)))
+
+
+def picture(number):
+    return Picture(np.random.default_rng(number).integers(0, 256, (8, 8, 3), np.uint8))
+
+
+def held(recognizer):
+    """By each snap's id: its class as shown, its digest, its flag and the class it was taught to."""
+    with recognizer.store.reading() as db:
+        state = facts.read_all(db)
+    return {
+        s.id: (state.listed[state.homes[s.class_id]], s.digest, s.correction, s.class_id)
+        for s in state.snaps.values()
+    }
+
+
+def expiries(recognizer):
+    with recognizer.store.reading() as db:
+        return {known.id: known.expires for known in facts.read_all(db).classes.values()}
 
 
 @dataclass
-class Known:
-    ids: set
-    label: str
-    changed: int
-    snaps: set = field(default_factory=set)
+class Heard:
+    """What a store has heard of: the snaps that users removed, and the expiries that they gave."""
 
+    removed: set = field(default_factory=set)
+    given: set = field(default_factory=set)
+    replaced: set = field(default_factory=set)
 
-def united(classes, related):
-    for first, second in itertools.combinations(classes, 2):
-        if related(first, second):
-            later = max(first, second, key=lambda known: known.changed)
-            one = Known(
-                first.ids | second.ids, later.label, later.changed, first.snaps | second.snaps
-            )
-            return united(
-                [c for c in classes if c is not first and c is not second] + [one], related
-            )
-    return classes
+    def __or__(self, other):
+        return Heard(*(mine | vars(other)[name] for name, mine in vars(self).items()))
+
+    def give(self, class_id, expiry):
+        self.replaced |= {given for given in self.given if given[0] == class_id}
+        self.given.add((class_id, expiry))
+
+    def has_expired(self, class_id):
+        standing = (at for own, (_, at) in self.given - self.replaced if own == class_id)
+        return any(at and at <= time.time() for at in standing)
 
 
 class Stores(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder, self.ticks = Path(tempfile.mkdtemp()), itertools.count(1)
-        self.clock = patch(
-            "edge_fewshot.gallery.store.time", SimpleNamespace(time=self.ticks.__next__)
-        )
-        self.clock.start()
-        self.stores = [Store(self.folder / f"{side}.db", create=True) for side in (0, 1)]
-        self.classes, self.erased = [[], []], [set(), set()]
-        for store in self.stores:
-            store.set("identity", MODEL.identity)
+        self.folder, self.numbers = Path(tempfile.mkdtemp()), itertools.count()
+        self.now, self.ahead = 1e9, 0
+        pipeline = SimpleNamespace(faces=False, embedder=MadeUpModel())
+        self.patches = [
+            patch.object(time, "time", self.clock),
+            patch("edge_fewshot.cache.load_pipeline", lambda *_: pipeline),
+            patch("edge_fewshot.enrolment.enroller.PersonCheck", lambda: None),
+            # Ids decide ties, and a failure must be repeatable.
+            patch(
+                "uuid.uuid4", lambda: SimpleNamespace(hex=f"{next(self.numbers) * 7919 % 10007:08}")
+            ),
+        ]
+        for each in self.patches:
+            each.start()
+        self.stores = [Recognizer.open(self.folder / f"{side}.db") for side in range(3)]
+        self.pictures, self.backups = [], {}
+        self.undos = [[], [], []]
+        self.heard = [Heard(), Heard(), Heard()]
+
+    def clock(self):
+        self.now += 0.01
+        return self.now + self.ahead
 
     def teardown(self):
-        self.clock.stop()
+        self.converge()
+        for each in self.patches:
+            each.stop()
         for store in self.stores:
             store.close()
         shutil.rmtree(self.folder)
 
-    def find(self, side, label):
-        return next((known for known in self.classes[side] if known.label == label), None)
+    def step(self, side, action, covers=lambda *_: False, kind="change"):
+        """`covers` says, of a snap's id, class and digest, whether the action may remove it."""
+        recognizer, self.ahead = self.stores[side], (0, 900, -900)[side]
+        self.expire(side)
+        before, given = held(recognizer), expiries(recognizer)
+        try:
+            action(recognizer)
+        except InputError:
+            assert held(recognizer) == before
+            return None
+        after = held(recognizer)
+        lost = before.keys() - after
+        assert all(covers(snap, *before[snap][:2]) for snap in lost)
+        if kind != "merge":
+            self.heard[side].removed |= lost
+            for class_id, expiry in expiries(recognizer).items() - given.items():
+                self.heard[side].give(class_id, expiry)
+        self.last = before, after
+        return before, after
 
-    def erase(self, side, known):
-        self.erased[side] |= known.ids | known.snaps
-        self.classes[side].remove(known)
+    def expire(self, side):
+        before = held(self.stores[side])
+        self.stores[side].cache.erase_expired()
+        for snap in before.keys() - held(self.stores[side]):
+            assert self.heard[side].has_expired(before[snap][3])
 
-    @rule(side=SIDES, label=LABELS)
-    def enrol(self, side, label):
-        store = self.stores[side]
-        class_id = store.class_for(label)
-        added = store.add(class_id, [made_up_snap(next(self.ticks))], MODEL.identity)
-        if not self.find(side, label):
-            self.classes[side].append(Known({class_id}, label, next(self.ticks)))
-        self.find(side, label).snaps |= {*added}
+    def change(self, side, action, covers=lambda *_: False):
+        """One that can be undone."""
+        stack = self.stores[side].editor.undo._done
+        known = {step.id for step in stack}
+        made = self.step(side, action, covers)
+        if made and (stack := self.stores[side].editor.undo._done) and stack[-1].id not in known:
+            self.undos[side].append((stack[-1].id, *made))
+        return made
+
+    @initialize()
+    def start(self):
+        for label in "ab":
+            self.enrol(0, label, None, 0)
+        for side in (1, 2):
+            self.merge(side, 0)
+
+    @rule(side=SIDES, label=LABELS, span=SPANS, again=st.integers(0, 9))
+    def enrol(self, side, label, span, again):
+        self.pictures.append(picture(len(self.pictures)))
+        given = self.pictures[-2 if again == 9 else -1 :]
+        made = self.change(side, lambda r: r.enrol(label, given, expires=span))
+        assert made[1].keys() > made[0].keys()
+
+    @rule(side=SIDES, label=LABELS | st.none(), number=st.integers(0, 99))
+    def correct(self, side, label, number):
+        given = self.pictures[number % len(self.pictures)]
+        digests = []
+
+        def correct(recognizer):
+            done = recognizer.correct(given, label)
+            ids = recognizer.store.snap_ids(done.class_id)
+            digests.extend(recognizer.store.picture(snap).digest for snap in ids)
+
+        assert self.change(side, correct, lambda _, known, digest: digest in digests)
 
     @rule(side=SIDES, old=LABELS, new=LABELS)
     def rename(self, side, old, new):
-        store, known = self.stores[side], self.find(side, old)
-        if not known or (old != new and self.find(side, new)):
-            with pytest.raises(InputError):
-                store.rename(store.get(old).id, new)
-        else:
-            store.rename(store.get(old.upper()).id, new)
-            known.label, known.changed = new, next(self.ticks)
+        self.change(side, lambda r: r.rename(old, new))
 
     @rule(side=SIDES, label=LABELS, into=LABELS)
     def join(self, side, label, into):
-        store, absorbed, kept = self.stores[side], self.find(side, label), self.find(side, into)
-        if absorbed and kept and label != into:
-            store.join(store.get(label).id, store.get(into).id)
-            self.classes[side].remove(absorbed)
-            kept.ids, kept.snaps = kept.ids | absorbed.ids, kept.snaps | absorbed.snaps
-            kept.changed = next(self.ticks)
+        if made := self.change(side, lambda r: r.join(label, into)):
+            self.never_sooner(*made)
+
+    @rule(side=SIDES, label=LABELS, span=SPANS)
+    def set_expiry(self, side, label, span):
+        self.change(side, lambda r: r.expire(label, span))
+
+    @rule()
+    def wait(self):
+        self.now += 7000
 
     @rule(side=SIDES, label=LABELS)
     def forget(self, side, label):
-        if known := self.find(side, label):
-            self.stores[side].erase_class(self.stores[side].get(label).id)
-            self.erase(side, known)
+        if self.step(side, lambda r: r.forget(label), lambda _, known, __: known.label == label):
+            assert not self.stores[side].store.find(label)
+
+    @rule(side=SIDES, number=st.integers(0, 99))
+    def delete_a_snap(self, side, number):
+        self.expire(side)
+        if snaps := sorted((mine := held(self.stores[side])).items()):
+            snap, (known, digest, *_) = snaps[number % len(mine)]
+            self.step(
+                side, lambda r: delete_snaps(r, [snap]), lambda _, *its: its == (known, digest)
+            )
+
+    @rule(side=SIDES, redo=st.booleans())
+    def undo(self, side, redo):
+        stack = self.stores[side].editor.undo
+        steps = stack._undone if redo else stack._done
+        record = next((r for r in self.undos[side] if steps and r[0] == steps[-1].id), None)
+        was, became = (record[1:] if not redo else record[:0:-1]) if record else ({}, {})
+        made = self.step(
+            side,
+            lambda r: r.redo() if redo else r.undo(),
+            lambda snap, *_: snap in became and snap not in was,
+        )
+        if made:
+            # What the change had touched is as it was, and all else as it is.
+            touched = {s for s in was.keys() | became if was.get(s) != became.get(s)}
+            others = {s: its for s, its in made[0].items() if s not in touched}
+            assert made[1] == others | {s: was[s] for s in touched if s in was}
 
     @rule(side=SIDES, label=LABELS)
-    def delete_a_snap(self, side, label):
-        if known := self.find(side, label):
-            snap = self.stores[side].snap_ids(self.stores[side].get(label).id)[0]
-            self.stores[side].erase_snaps([snap])
-            self.erased[side].add(snap)
-            known.snaps.remove(snap)
-            if not known.snaps:
-                self.classes[side].remove(known)
+    def change_undo_and_redo(self, side, label):
+        """Straight after a change, neither is ever refused."""
+        self.enrol(side, label, None, 0)
+        before, after = self.last
+        for redo, expected in ((False, before), (True, after)):
+            self.undo(side, redo)
+            assert held(self.stores[side]) == expected
+
+    @rule(side=SIDES)
+    def back_up(self, side):
+        path = self.folder / f"backup-{next(self.numbers)}.db"
+        _, state = self.step(side, lambda r: r.backup(path))
+        self.backups[side] = path, state, self.heard[side] | Heard(), path.read_bytes()
+
+    @rule(side=SIDES)
+    def restore(self, side):
+        if side in self.backups:
+            path, state, heard, _ = self.backups[side]
+            _, after = self.step(side, lambda r: r.restore(path), lambda *_: True, "merge")
+            now, self.heard[side] = time.time(), heard | Heard()
+            assert after == {s: i for s, i in state.items() if (i[0].expires or now + 1) > now}
+
+    @rule(side=SIDES, of=SIDES)
+    def merge_a_backup(self, side, of):
+        if of in self.backups:
+            path, _, heard, written = self.backups[of]
+            with Recognizer.open(path) as backup:
+                backup.classes()
+            self.bring_in(side, path, heard)
+            assert path.read_bytes() == written
+
+    @rule(side=SIDES, other=SIDES)
+    def merge(self, side, other):
+        if side != other:
+            self.bring_in(side, self.stores[other].store.path, self.heard[other])
+
+    def bring_in(self, side, path, heard):
+        self.step(side, lambda _: None)
+        merged, both, before = [], self.heard[side] | heard, self.last[0]
+
+        def covers(snap, known, _):
+            assert any(f"'{known.label or 'none of mine'}'" in note for note in merged[0].notes)
+            return snap in both.removed or both.has_expired(before[snap][3])
+
+        self.step(side, lambda r: merged.append(r.merge(path)), covers, "merge")
+        self.heard[side] = both
+        once = self.stores[side].store.path.read_bytes()
+        assert self.stores[side].merge(path) == Merged()
+        assert self.stores[side].store.path.read_bytes() == once
 
     @rule(side=SIDES)
     def reopen(self, side):
         self.stores[side].close()
-        self.stores[side] = Store(self.stores[side].path, create=False)
+        self.stores[side] = Recognizer.open(self.stores[side].store.path)
 
-    @rule(side=SIDES)
-    def merge(self, side):
-        store, arguments = self.stores[side], (self.stores[1 - side], MODEL, lambda _: None, silent)
-        merge_stores(store, *arguments)
-        once = store.path.read_bytes()
-        assert merge_stores(store, *arguments) == Merged()
-        assert store.path.read_bytes() == once
+    def never_sooner(self, before, after):
+        for snap, (known, *_) in before.items():
+            assert (after[snap][0].expires or np.inf) >= (known.expires or np.inf)
 
-        erased = self.erased[side] = self.erased[0] | self.erased[1]
-        copies = [
-            Known({*c.ids}, c.label, c.changed, {*c.snaps})
-            for c in self.classes[0] + self.classes[1]
-        ]
-        self.classes[side] = united(copies, lambda a, b: a.ids & b.ids)
-        for known in [known for known in self.classes[side] if known.ids & erased]:
-            self.erase(side, known)
-        self.classes[side] = united(self.classes[side], lambda a, b: a.label == b.label)
-        for known in [*self.classes[side]]:
-            known.snaps -= erased
-            if not known.snaps:
-                self.classes[side].remove(known)
+    def converge(self):
+        self.now += 1e5  # so that no expiry lies between the clocks
+        for _ in range(3):
+            for side in range(3):
+                self.merge(side, (side + 1) % 3)
+        first, *others = map(held, self.stores)
+        assert all(other == first for other in others)
 
     @invariant()
-    def agree(self):
-        for store, classes in zip(self.stores, self.classes, strict=True):
-            found = {known.label: {*store.snap_ids(known.id)} for known in store.classes()}
-            assert found == {known.label: known.snaps for known in classes}
-            with store.reading() as db:
-                assert db.execute("SELECT count(*) FROM looks").fetchone() == (len(classes),)
+    def the_gallery_is_that_of_the_snaps(self):
+        for recognizer in self.stores:
+            with recognizer.store.reading() as db:
+                counts = dict(db.execute("SELECT id, snaps FROM listed"))
+                members = dict(db.execute("SELECT class, members FROM clusters"))
+            assert counts == {home: text.count('"') // 2 for home, text in members.items()}
 
 
 TestStores = Stores.TestCase
-TestStores.settings = settings(max_examples=60, stateful_step_count=40)
+TestStores.settings = settings(
+    max_examples=int(os.environ.get("MACHINE_RUNS", 40)), stateful_step_count=40
+)

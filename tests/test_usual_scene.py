@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from edge_fewshot import Camera, Recognizer
 from edge_fewshot.errors import InputError
 from edge_fewshot.finders.things import scenery
-from edge_fewshot.gallery import scenes
 from edge_fewshot.images import Picture, unit
+from edge_fewshot.store import scenes
 from stage import COUNTER, DRAWN, film, held, names, over, placed, teach, visits
 from support import JUICE, MILK, MUG, TEA, cli, lines, play, showing, write_video
 

@@ -7,7 +7,7 @@ import cv2
 import baselines
 from edge_fewshot.camera.demo import demo_frame
 from edge_fewshot.images import to_jpeg
-from edge_fewshot.model.drawn import drawn_picture
+from edge_fewshot.model.synthetic import synthetic_picture
 from rig import make_store, snaps_of
 
 
@@ -19,7 +19,7 @@ class Bench:
         self.ours = make_store(self.store, 100, threads)
         self.small, self.large = folder / "small.jpg", folder / "12mp.jpg"
         self.small.write_bytes(to_jpeg(self.frame, 90))
-        self.large.write_bytes(to_jpeg(cv2.resize(drawn_picture(1, 1500), (4000, 3000)), 90))
+        self.large.write_bytes(to_jpeg(cv2.resize(synthetic_picture(1, 1500), (4000, 3000)), 90))
         self.photos = {"640×480": self.small, "12 megapixels": self.large}
 
     def options(self, store=None):

@@ -59,7 +59,7 @@ def _keys(recognizer):
             elif saving:
                 live.stop()
             elif frame.time_s > 1.9:
-                live.teacher.enrol("by key")
+                live.enrol("by key")
 
         live.on_frame.append(step)
         live.run()

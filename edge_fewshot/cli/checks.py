@@ -25,7 +25,7 @@ from ..outputs.broker import Broker
 from ..recognizer import Recognizer
 from .options import open_recognizer
 from .session import open_camera
-from .vetting import Given, check_settings
+from .validation import Given, check_settings
 
 _LEAST_FREE_MB = 200
 _TOO_DARK = 12
@@ -73,7 +73,7 @@ def _store(given: Given) -> str:
         raise EdgeFewshotError(f"Only {free_mb:.0f} MB are free for {path}. Make room.")
     if not path.exists():
         return f"{path} will be created at the first enrolment."
-    with open_recognizer({"store": path}) as recognizer:
+    with open_recognizer({"store": path}, upgrade=False) as recognizer:
         recognizer.store.check()
         classes = recognizer.classes()
     if platform.system() != "Windows" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):

@@ -10,9 +10,9 @@ import click
 
 from ..files import store_path
 from ..labels import NONE_LABEL, counted
-from ..times import When, parse_when, timestamp
+from ..times import When, local, parse_when, timestamp
 from . import options
-from .printing import local, note, say, say_expiry, say_json, table
+from .printing import confirm, note, say, say_json, table
 
 
 @click.command("list")
@@ -26,7 +26,7 @@ def list_classes(as_json: bool, **shared: Any) -> None:
     if not path.exists():
         note(f"There is no store at {path}. Check the path, or enrol something first.")
         return
-    with options.open_recognizer(shared) as recognizer:
+    with options.open_recognizer(shared, upgrade=False) as recognizer:
         classes = recognizer.classes()
         if others := len(recognizer.store.snap_ids(NONE_OF_MINE)):
             note(f"It also keeps {counted(others, 'picture')} of '{NONE_LABEL}'.")
@@ -63,16 +63,18 @@ def rename(old: str, new: str, **shared: Any) -> None:
 @click.command()
 @click.argument("label")
 @click.argument("into")
+@options.yes
 @options.store
-def join(label: str, into: str, **shared: Any) -> None:
-    """Make two classes one, under the second name."""
+def join(label: str, into: str, yes: bool, **shared: Any) -> None:
+    """Make two classes one, under the second name and with the later of their expiries."""
+    from ..enrolment.commands import ById, Join
+
     with options.open_recognizer(shared) as recognizer:
-        absorbed = recognizer.store.get(label)
-        recognizer.join(label, into)
-        kept = recognizer.store.get(into)
-    say(f"'{label}' is now part of '{into}'.")
-    if absorbed.expires or kept.expires:
-        say_expiry(kept.label, kept.expires)
+        absorbed, kept = recognizer.store.get(label), recognizer.store.get(into)
+        confirm(
+            f"Make '{absorbed.label}' part of '{kept.label}' for good?", yes or absorbed == kept
+        )
+        say(recognizer.editor.run(Join(ById(absorbed.id), ById(kept.id)), options.CAUSE).text)
 
 
 @click.command()
@@ -80,13 +82,23 @@ def join(label: str, into: str, **shared: Any) -> None:
 @click.option(
     "--none", is_flag=True, help='Erase the "none of mine" examples and the usual scene instead.'
 )
+@options.yes
 @options.store
-def forget(label: str | None, none: bool, **shared: Any) -> None:
+def forget(label: str | None, none: bool, yes: bool, **shared: Any) -> None:
     """Erase a class, its pictures and its visits, for good."""
+    from ..enrolment.commands import ById, Forget
+
     if none == (label is not None):
         raise click.UsageError("Give a LABEL, or else --none.")
     with options.open_recognizer(shared) as recognizer:
-        recognizer.forget(label)
+        known = None if label is None else recognizer.store.get(label)
+        what = (
+            f"'{known.label}' and its {counted(known.snaps, 'snap')}"
+            if known
+            else f"the usual scene and every '{NONE_LABEL}' picture"
+        )
+        confirm(f"Erase {what} for good?", yes)
+        recognizer.editor.run(Forget(ById(known.id) if known else None), options.CAUSE)
     say(f"Forgot '{label or NONE_LABEL}'.")
 
 
@@ -94,7 +106,7 @@ def forget(label: str | None, none: bool, **shared: Any) -> None:
 @click.option("--label", help="Only the visits of this class.")
 @click.option(
     "--since",
-    type=options.Parsed("when", partial(parse_when, end_of_day=False)),
+    type=options.Parsed("when", partial(parse_when, erasing=False)),
     help="Only the last span (24h), or from a date on.",
 )
 @click.option("--clear", is_flag=True, help="Erase the whole history instead.")
@@ -110,10 +122,10 @@ def history(
     **shared: Any,
 ) -> None:
     """List the visits that 'run' has seen, oldest first."""
-    from ..gallery import visits
+    from ..store import visits
 
     start = timestamp(-since if isinstance(since, timedelta) else since) if since else 0
-    with options.open_recognizer(shared) as recognizer:
+    with options.open_recognizer(shared, upgrade=clear) as recognizer:
         if clear:
             if label or since:
                 raise click.UsageError("--clear erases every visit. Leave out --label and --since.")
@@ -138,6 +150,29 @@ def history(
                 say(f"{local(visit.arrived)}  {lasted:8}  {visit.label or '(unknown)'}")
         if visit is None:
             note("The history is erased." if clear else "There are no such visits.")
+
+
+@click.command()
+@options.as_json
+@options.store
+def changes(as_json: bool, **shared: Any) -> None:
+    """List the latest changes to the classes, with their times and causes, oldest first."""
+    from ..store.changes import records
+
+    with options.open_recognizer(shared, upgrade=False) as recognizer:
+        found = records(recognizer.store)
+    if as_json:
+        for record in found:
+            say_json(record.to_json())
+    elif found:
+        table(
+            [
+                [local(r.at), r.kind, r.cause, NONE_LABEL if r.label == "" else r.label or ""]
+                for r in found
+            ]
+        )
+    else:
+        note("There is no record of any change.")
 
 
 def _as_text(label: str | None) -> str:

@@ -1,4 +1,4 @@
-"""Commands for running devices: backup, merge, doctor and service."""
+"""Commands for running devices: backup, restore, merge, doctor, service and link."""
 
 import getpass
 import os
@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
+from ..errors import InputError
 from ..files import cache_folder, replacing, store_path
 from ..labels import counted
 from . import options, run
-from .printing import note, say
+from .printing import confirm, note, say
 from .settings import PREFIX, default_config
-from .vetting import settings_of, vet
+from .validation import settings_of, validate
 
 
 @click.command()
@@ -24,9 +25,32 @@ def backup(file: Path, **shared: Any) -> None:
 
     FILE is new, or an older backup of the same store.
     """
-    with options.open_recognizer(shared) as recognizer:
+    with options.open_recognizer(shared, upgrade=False) as recognizer:
         recognizer.backup(file)
     say(f"Copied {recognizer.store.path} to {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@options.yes
+@options.store
+def restore(file: Path, yes: bool, **shared: Any) -> None:
+    """Go back to the backup FILE, dropping all later changes.
+
+    The store may be in use, damaged or missing.
+    """
+    from ..store import backups
+
+    def effects(done: backups.Restored) -> list[str]:
+        lists = {"Dropped": done.gone, "Brought back": done.back}
+        return [f"{how}: {', '.join(map(repr, names))}." for how, names in lists.items() if names]
+
+    def ask(done: backups.Restored) -> None:
+        confirm("\n".join([*effects(done), f"Replace all of {path} with {file}?"]), yes)
+
+    path = store_path(shared["store"])
+    done = backups.restore(path, file.expanduser(), options.CAUSE, ask)
+    say("\n".join([f"Restored {path} from {file}.", *effects(done)]))
 
 
 @click.command()
@@ -35,16 +59,24 @@ def backup(file: Path, **shared: Any) -> None:
 @options.model
 def merge(file: Path, **shared: Any) -> None:
     """Bring another store into this one, with its renames and deletions."""
+    from ..store.store import Store
+
+    if not store_path(shared["store"]).exists():
+        Store(file.expanduser(), create=False, upgrade=False).close()  # or its error leaves a store
     with options.open_recognizer(shared, create=True) as recognizer:
+        if not recognizer.store.setting("model"):
+            note(f"Starting a new store at {recognizer.store.path}.")
         done = recognizer.merge(file)
     say(
         f"Added {counted(done.classes, 'class')} and {counted(done.snaps, 'snap')}; "
         f"updated {done.updated}, erased {done.erased}."
     )
+    for sentence in done.notes:
+        say(sentence)
     if done.forgotten:
         note(
             f"It left out {counted(done.forgotten, 'class')} that had been forgotten here. To go "
-            f"back to a backup, move it into the place of {recognizer.store.path}."
+            "back to a backup, use 'edge-fewshot restore'."
         )
 
 
@@ -76,8 +108,8 @@ def service(output: Path | None, store: Path | None, config: Path | None) -> Non
     """
     from ..outputs.systemd import unit
 
-    vet(settings_of(run.run, config))
-    command = [sys.executable, "-m", "edge_fewshot", "run", "--headless"]
+    validate(settings_of(run.run, config))
+    command = [sys.executable, "-m", "edge_fewshot", "run", "--headless", "--service"]
     if config:
         command += ["--config", str(config.absolute())]
     else:
@@ -101,3 +133,17 @@ def service(output: Path | None, store: Path | None, config: Path | None) -> Non
         part.write_text(text, encoding="utf-8")
     note(f"Wrote {output}. Install it with:")
     note(f"  sudo cp {output} /etc/systemd/system/ && sudo systemctl enable --now {output.name}")
+
+
+@click.command()
+@run.console
+@options.store
+def link(web: str | None, web_cert: Path | None, **shared: Any) -> None:
+    """Print the link that signs a browser in to the console of a running service."""
+    from ..web import host_and_port, invitation, token_for
+
+    if not web:
+        raise click.UsageError("Give the service's --web, or the --config that has it.")
+    if not (path := store_path(shared["store"])).exists():
+        raise InputError(f"There is no store at {path}. Give the service's --store, or start it.")
+    say(invitation(*host_and_port(web), bool(web_cert), token_for(path)))

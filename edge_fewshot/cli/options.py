@@ -40,6 +40,8 @@ def _numbers(count: int, example: str, least: int) -> Callable[[str], tuple[int,
     return parse
 
 
+CAUSE = "command"
+
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -49,6 +51,10 @@ REGION = Parsed("x,y,w,h", _numbers(4, "100,0,400,480", 32))
 RESOLUTION = Parsed("wxh", _numbers(2, "1280x720", 64))
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first at a terminal.")
+same_person = click.option(
+    "--same-person", is_flag=True, help="The faces are of this one person, however they differ."
+)
 model = setting(
     "--model",
     metavar="NAME|FILE",
@@ -86,12 +92,21 @@ store: Callable[[Any], Any] = together(
 )
 
 
-def open_recognizer(given: dict[str, Any], create: bool = False) -> "Recognizer":
-    """From whichever of the shared options a command has."""
+def open_recognizer(
+    given: dict[str, Any], create: bool = False, upgrade: bool = True
+) -> "Recognizer":
+    """From whichever of the shared options a command has.
+
+    A command that only reads does not `upgrade`, because it may be looking at an old backup.
+    """
     from ..recognizer import Recognizer
 
     chosen = {name: given[name] for name in ("model", "strictness", "threads") if name in given}
-    return Recognizer.open(given["store"], create=create, progress=progress, **chosen)
+    opened = Recognizer.open(
+        given["store"], create=create, upgrade=upgrade, progress=progress, **chosen
+    )
+    opened.cause = CAUSE
+    return opened
 
 
 def note_if_new(recognizer: "Recognizer") -> None:

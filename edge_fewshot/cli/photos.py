@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from ..errors import InputError
-from ..labels import NONE_LABEL, clean_label, counted
+from ..labels import NONE_LABEL, clean_label
 from ..progress import tracked
-from ..times import When, parse_when
+from ..times import When, expiry_text, parse_when
 from . import options
-from .printing import note, progress, say, say_expiry, say_json
+from .printing import at_terminal, harmless, note, progress, say, say_json
 
 if TYPE_CHECKING:
-    from ..enrolment import Enrolment
+    from ..enrolment.enroller import Enrolment
 
 _NEVER: Literal["never"] = "never"
 _EXPIRY = options.Parsed(
@@ -38,6 +39,7 @@ _EXPIRY = options.Parsed(
 @click.option(
     "--expires", type=_EXPIRY, help="Erase it after a span (8h), on a date (2030-12-31), or never."
 )
+@options.same_person
 @options.store
 @options.model
 @options.threads
@@ -47,6 +49,7 @@ def enrol(
     folders: Path | None,
     text: str | None,
     expires: When | Literal["never"] | None,
+    same_person: bool,
     **shared: Any,
 ) -> None:
     """Teach it a class from photos, folders of photos, or a video.
@@ -59,13 +62,12 @@ def enrol(
         raise click.UsageError("Give a LABEL and at least one PATH, or else --folders ROOT.")
     from ..photos import class_folders
 
-    until = None if isinstance(expires, str) else expires
     if label is not None:
         _check_label(label, paths)
     if label and not paths and text is None:
         with options.open_recognizer(shared) as recognizer:
-            recognizer.expire(label, until)
-            say_expiry(label, recognizer.store.get(label).expires)
+            recognizer.expire(label, None if isinstance(expires, str) else expires)
+            say(expiry_text(label, recognizer.store.get(label).expires))
         return
     classes: dict[str, Sequence[str | Path]] = (
         {**class_folders(folders)} if folders else {label or "": paths}
@@ -74,18 +76,16 @@ def enrol(
     with options.open_recognizer(shared, create=True) as recognizer:
         options.note_if_new(recognizer)
         try:
-            results = recognizer.enrol_all(classes, words=words, expires=until)
+            enrol = partial(recognizer.enrol_all, words=words, expires=expires)
+            results = [
+                enrol({name: classes[name]}, same_person=True)[0] if _vouched_for(done) else done
+                for name, done in zip(classes, enrol(classes, same_person=same_person), strict=True)
+            ]
         except KeyboardInterrupt:
             note("Each class is saved whole or not at all. The same command again adds the rest.")
             raise
         for done in results:
-            _report(done, bool(text))
-            if done.saved and done.label and expires:
-                if not until:
-                    recognizer.expire(done.label, None)
-                known = recognizer.store.find(done.label)
-                if known:  # a short span can be over by now
-                    say_expiry(known.label, known.expires)
+            _report(done)
     if any(done.skipped for done in results):
         raise SystemExit(1)
 
@@ -104,17 +104,21 @@ def _check_label(label: str, paths: Sequence[str]) -> None:
         )
 
 
-def _report(done: "Enrolment", worded: bool = False) -> None:
+def _vouched_for(done: "Enrolment") -> bool:
+    """Ask a person at a terminal whether faces that differ are of one person all the same."""
+    if not (done.another_person and at_terminal()):
+        return False
+    return click.confirm(harmless(f"{done.skipped[0]} Or is it one person all the same?"), err=True)
+
+
+def _report(done: "Enrolment") -> None:
     for problem in done.skipped:
         note(f"Skipped: {problem}")
-    label = done.label or NONE_LABEL
-    if not done.saved:
-        note(f"Nothing was enrolled for '{label}'.")
-    elif done.snap_ids or worded:
-        added = ("words and " if worded else "") + counted(len(done.snap_ids), "new snap")
-        say(f"Enrolled '{label}' with {added}.")
+    if done.saved:
+        say(done.text)
     else:
-        say(f"'{label}' has those pictures already.")
+        advice = " If it is one person, add --same-person." * done.another_person
+        note(f"Nothing was enrolled for '{done.label or NONE_LABEL}'.{advice}")
     for warning in done.warnings:
         note(f"Warning: {warning}")
 
@@ -169,8 +173,9 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
 @click.command()
 @click.argument("arguments", metavar="[LABEL] PATH...", nargs=-1, required=True)
 @click.option("--none", is_flag=True, help="The photos show none of your classes. Give no LABEL.")
+@options.same_person
 @options.store
-def correct(arguments: Sequence[str], none: bool, **shared: Any) -> None:
+def correct(arguments: Sequence[str], none: bool, same_person: bool, **shared: Any) -> None:
     """Put a wrong answer right.
 
     \b
@@ -182,7 +187,7 @@ def correct(arguments: Sequence[str], none: bool, **shared: Any) -> None:
         raise click.UsageError("Give the right LABEL and a PATH, or --none and a PATH.")
     with options.open_recognizer(shared) as recognizer:
         new = label and not recognizer.store.find(label)
-        _report(done := recognizer.correct(paths, label))
+        _report(done := recognizer.correct(paths, label, same_person=same_person))
     if new and done.label:
         note(f"'{done.label}' is a new class. If that is a slip, 'edge-fewshot join' mends it.")
     if done.skipped:

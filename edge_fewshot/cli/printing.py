@@ -5,7 +5,6 @@ import json
 import logging
 import re
 import sys
-from datetime import datetime
 from typing import Any
 
 import click
@@ -43,17 +42,19 @@ def note(text: str) -> None:
     click.echo(harmless(text), err=True)
 
 
-def local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
-
-
 def harmless(text: str) -> str:
     """A file's name can hold control characters, which a terminal would obey."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def say_expiry(label: str, expires: datetime | None) -> None:
-    say(f"'{label}' " + (f"will be erased at {local(expires)}." if expires else "does not expire."))
+def confirm(question: str, yes: bool = False) -> None:
+    """Ask first where a person is at a terminal. A script is not asked."""
+    if not yes and at_terminal():
+        click.confirm(harmless(question), abort=True, err=True)
+
+
+def at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def table(rows: list[list[str]]) -> None:

@@ -9,7 +9,7 @@ import click
 from . import options
 from .printing import note
 from .settings import setting
-from .vetting import vet
+from .validation import validate
 
 camera = options.together(
     setting(
@@ -34,6 +34,10 @@ broker = options.together(
 )
 _headless = setting("--headless/--window", help="Open no window; a terminal takes the keys.")
 _web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the HTTP API.")
+console = options.together(
+    _web,
+    setting("--web-cert", type=options.EXISTING_FILE, help="Serve HTTPS with this certificate."),
+)
 
 
 @click.command()
@@ -53,8 +57,7 @@ _web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the H
     type=options.SPAN,
     help="How long the store keeps visits, at first 30d. 0 records none.",
 )
-@_web
-@setting("--web-cert", type=options.EXISTING_FILE, help="Serve HTTPS with this certificate.")
+@console
 @setting("--web-key", type=options.EXISTING_FILE, help="Its private key, if in a file of its own.")
 @setting("--no-camera", is_flag=True, help="With --web: recognise only uploaded photos.")
 @broker
@@ -65,6 +68,10 @@ _web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the H
 @setting(
     "--led", type=click.IntRange(0, 27), metavar="PIN", help="A GPIO LED that shows the state."
 )
+@click.option("--service", is_flag=True, help="The output is a log: keep names and the token out.")
+@setting(
+    "--log-names", is_flag=True, help="Put names in that log, where 'forget' cannot reach them."
+)
 @options.store
 @options.model
 @options.strictness
@@ -74,9 +81,9 @@ def run(**given: Any) -> None:
 
     \b
     Space  enrol what is in view      w  that answer is wrong     b  relearn the usual scene
-    1-9    add snaps to that class    u  undo                     q  quit
+    1-9    add snaps to that class    u  undo     r  redo         q  quit
     """
-    vet(given)
+    validate(given)
     from .session import run_session
 
     run_session(given)

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import timedelta
@@ -12,18 +11,18 @@ from typing import Any, Protocol
 
 import cv2
 
-from ..camera import Camera, Frame, NoFrame
-from ..gallery import visits
+from ..camera import Camera
 from ..images import Box
 from ..live.loop import Live
 from ..live.tour import Tour
 from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
-from ..outputs.systemd import Notifier
-from ..tracking.events import Event
+from ..outputs.systemd import Notifier, writes_to_journal
+from ..store import visits
 from .options import note_if_new, open_recognizer
-from .printing import note, progress, say, say_json
-from .vetting import Given
+from .printing import at_terminal, note, progress
+from .reporting import Reporter
+from .validation import Given
 
 
 class _Display(Protocol):
@@ -62,8 +61,9 @@ def run_session(given: Given, tour: bool = False) -> None:
                 signal.signal(number, partial(_stop, live))
         if tour:
             live.on_step.append(Tour(live, ends=not watched))
-        _attach_outputs(live, given, stack)
-        printer = _Printer(live, given["as_json"])
+        logged = bool(given.get("service")) or writes_to_journal()
+        _attach_outputs(live, given, stack, logged)
+        printer = Reporter(live, given["as_json"], names=not logged or bool(given.get("log_names")))
         display = _display(live, windowed, printer)
         if display is None:
             live.run()
@@ -83,7 +83,7 @@ def _stop(live: Live, number: int, _: object) -> None:
     live.stop()
 
 
-def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
+def _attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> None:
     def closed(resource: Any) -> Any:
         return stack.enter_context(closing(resource))
 
@@ -115,7 +115,8 @@ def _attach_outputs(live: Live, given: Given, stack: ExitStack) -> None:
         from ..web import Console
 
         console = closed(Console(live, given["web"], given.get("web_cert"), given.get("web_key")))
-        note(console.invitation())
+        unsigned = f"The console is at {console.address}. 'edge-fewshot link' signs a browser in."
+        note(unsigned if logged else console.invitation())
     live.on_step.append(closed(Notifier()))
 
 
@@ -135,7 +136,7 @@ def _can_open_window() -> bool:
     return True
 
 
-def _display(live: Live, windowed: bool, printer: "_Printer") -> _Display | None:
+def _display(live: Live, windowed: bool, printer: Reporter) -> _Display | None:
     if windowed:
         from ..controls.window import Window
 
@@ -151,35 +152,9 @@ def _display(live: Live, windowed: bool, printer: "_Printer") -> _Display | None
 
 def _owns_terminal() -> bool:
     """A job in the background would be stopped for touching the terminal."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not at_terminal():
         return False
     try:
         return not hasattr(os, "tcgetpgrp") or os.tcgetpgrp(0) == os.getpgrp()
     except OSError:
         return False
-
-
-class _Printer:
-    """Events to stdout, and what the keys came to and camera trouble to stderr."""
-
-    def __init__(self, live: Live, as_json: bool) -> None:
-        self.through: Callable[[Callable[[], None]], None] = lambda write: write()
-        self._live, self._as_json, self._message = live, as_json, ""
-        live.on_event.append(self._event)
-        live.on_step.append(self._step)
-
-    def _event(self, event: Event) -> None:
-        if self._as_json:
-            self.through(partial(say_json, event.to_json()))
-            return
-        name = event.label or ("unknown" if event.track else "")
-        sure = f" ({event.similarity:.2f})" if event.label and event.track else ""
-        self.through(partial(say, f"{event.time_s:7.1f} s  {event.kind:11}  {name}{sure}".rstrip()))
-
-    def _step(self, _: Frame | NoFrame) -> None:
-        status = self._live.status
-        settled = not (status.busy or self._live.teacher.capture)
-        message = status.message if settled else ""
-        if message and message != self._message:
-            self.through(partial(note, message))
-        self._message = message

@@ -9,6 +9,7 @@ from typing import Any
 from ..camera import Frame, NoFrame
 from ..errors import InputError, needs_extra
 from ..live.loop import Live
+from ..live.senders import BUTTON
 
 _BOUNCE_S, _HOLD_S = 0.05, 2.0
 
@@ -63,11 +64,11 @@ class Panel:
 
     def _hold(self) -> None:
         self._held = True
-        self._live.press("u")
+        self._live.press("u", BUTTON)
 
     def _release(self) -> None:
         if not self._held:
-            self._live.teacher.enrol(ask=False)
+            self._live.press(" ", BUTTON)
         self._held = False
 
     def _show(self, _: Frame | NoFrame) -> None:

@@ -21,7 +21,7 @@ from ..live.status import KEYS, Prompt
 class Terminal:
     def __init__(self, live: Live) -> None:
         self._live = live
-        asking = Condition(lambda: live.teacher.prompt is not None)
+        asking = Condition(lambda: live.status.prompt is not None)
         self._entry = TextArea(multiline=False, prompt=self._question)
         summary = Window(
             FormattedTextControl(self._summary), wrap_lines=True, dont_extend_height=True
@@ -61,7 +61,7 @@ class Terminal:
 
     def _follow_prompt(self, _: object) -> None:
         """What was typed for one question never answers another, however that one ended."""
-        if (prompt := self._live.teacher.prompt) is not self._asked:
+        if (prompt := self._live.status.prompt) is not self._asked:
             self._asked, self._entry.text = prompt, ""
 
     def _keys(self, asking: Condition) -> KeyBindings:
@@ -71,13 +71,13 @@ class Terminal:
         def press(event: KeyPressEvent) -> None:
             live.press(event.data)
 
-        keys.add("enter", filter=asking)(lambda _: live.teacher.answer(self._entry.text))
-        keys.add("escape", eager=True)(lambda _: live.teacher.cancel())
+        keys.add("enter", filter=asking)(lambda _: live.answer(self._entry.text))
+        keys.add("escape", eager=True)(lambda _: live.answer(None))
         keys.add("c-c")(lambda _: live.stop())
         return keys
 
     def _question(self) -> str:
-        prompt = self._live.teacher.prompt
+        prompt = self._live.status.prompt
         return f"{prompt.question} [{prompt.default}]: " if prompt else ""
 
     def _summary(self) -> StyleAndTextTuples:

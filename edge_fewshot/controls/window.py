@@ -13,7 +13,7 @@ from ..gallery.records import ClassInfo
 from ..images import Pixels, resized
 from ..live.drawing import annotated, colour_of, strip
 from ..live.loop import Live
-from ..live.status import KEYS, Status
+from ..live.status import KEYS, Prompt, Status
 
 _BACK, _PANEL, _TEXT, _DIM = "#14171c", "#222731", "#eef1f5", "#9aa4b2"
 _THUMBNAIL, _LISTED = 48, 9
@@ -63,6 +63,7 @@ class Window:
         self._classes.pack_propagate(False)
 
         self._drawn: object = None
+        self._asked: Prompt | None = None
         self._listed: Sequence[ClassInfo] | None = None
         self._images: dict[object, tk.PhotoImage] = {}  # Tk forgets what Python does not hold
         root.bind("<Key>", self._key)
@@ -77,12 +78,11 @@ class Window:
         self._root.destroy()
 
     def _key(self, event: "tk.Event[tk.Misc]") -> None:
-        teacher = self._live.teacher
         if event.keysym == "Escape":
-            teacher.cancel()
+            self._live.answer(None)
         elif event.keysym in ("Return", "KP_Enter"):
-            teacher.answer(self._entry.get())
-        elif not teacher.prompt:
+            self._live.answer(self._entry.get())
+        else:
             self._live.press(event.char)
         # At once, so that the very next key is already text.
         self._show_prompt(self._live.status)
@@ -135,8 +135,10 @@ class Window:
             self._hint.configure(
                 text=f"{prompt.question} (Enter for '{prompt.default}', Esc cancels): "
             )
-            if not shown:
+            if prompt is not self._asked:
+                self._asked = prompt
                 self._entry.delete(0, "end")
+            if not shown:
                 self._entry.pack(side="left", fill="both", expand=True)
                 self._root.update_idletasks()
                 self._entry.focus_set()

@@ -1,5 +1,1 @@
-"""From a user's photos, videos and words to classes in the store."""
-
-from .enroller import Enroller, Enrolment, Sources
-
-__all__ = ["Enroller", "Enrolment", "Sources"]
+"""Teaching: from photos, videos, snaps and words to classes; the commands; and undo."""

@@ -19,13 +19,11 @@ _ALIKE = 0.5
 # A snap of a thing is odd when its nearest classmate is this many times further, in squared
 # distance, than the others' nearest are, and than its own altered views lie apart.
 _ODD, _OF_VIEWS = 1.9, 1.5
-# Two snaps of one face are nearly always more similar than this.
-_ODD_FACE = 0.25
 
 
-def odd_snaps(names: Sequence[str], views: Floats, faces: bool) -> list[str]:
+def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
     """Warnings about those snaps, the first of a class's (K, V, D), that are far from the rest."""
-    if len(views) < (2 if faces else 3):
+    if len(views) < 3:
         return []
     means = views.mean(1, dtype=np.float32)
     lengths = (means**2).sum(1)
@@ -36,7 +34,7 @@ def odd_snaps(names: Sequence[str], views: Floats, faces: bool) -> list[str]:
     return [
         f"{name} does not look like the other snaps of its class. Check that it belongs there."
         for name, distance in zip(names, nearest, strict=False)
-        if distance > (2 - 2 * _ODD_FACE if faces else limit)
+        if distance > limit
     ]
 
 

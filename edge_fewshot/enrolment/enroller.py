@@ -1,26 +1,29 @@
-"""Enrolling and correcting: each class is embedded first, and then saved all at once."""
+"""The one way to enrol or correct: each class is embedded first, and then saved all at once."""
 
+import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import numpy as np
 
 from ..cache import GalleryCache
-from ..errors import InputError
+from ..errors import AnotherPersonError, InputError
 from ..finders.base import Pipeline
-from ..gallery.loading import views_of
-from ..gallery.records import NewSnap
-from ..gallery.store import MOST_SNAPS, Store
+from ..gallery.records import ClassInfo, NewSnap
 from ..images import Floats, Picture
-from ..labels import NONE_LABEL, clean_label, label_key
+from ..labels import NONE_LABEL, clean_label, counted, numbered
 from ..photos import Upload, expand
 from ..progress import Progress
-from ..times import When, check_future
+from ..store.editing import Edit, editing
+from ..store.store import MOST_SNAPS
+from ..times import check_future, expiry_text, timestamp
 from .advice import PersonCheck, lookalike, odd_snaps
+from .commands import ById, Sources, Teach, resolve
+from .identity import as_stored, of_one_person
 from .sources import Caution, Source, gather, new_snap
-
-Sources = Source | Iterable[Source]
+from .undo import UndoStack
 
 LONGEST_WORDS = 300
 
@@ -38,57 +41,50 @@ class Enrolment:
     skipped: tuple[str, ...] = ()
     """Why each input that was left out could not be used."""
     warnings: tuple[str, ...] = ()
+    text: str = ""
+    """What was done, and to the class's expiry, in a sentence or two."""
+    class_id: str | None = None
+    change_id: str | None = None
+    """None if the store had it all already."""
+    another_person: bool = False
+    """It was not saved because two people would have shared the name."""
 
 
 @dataclass
 class _Embedded:
     snaps: list[NewSnap] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    words: Floats | None = None
 
 
 class Enroller:
-    def __init__(self, store: Store, cache: GalleryCache, progress: Progress) -> None:
-        self._store, self._cache, self._progress = store, cache, progress
+    def __init__(self, cache: GalleryCache, undo: UndoStack, progress: Progress) -> None:
+        self._store, self._cache, self._undo, self._progress = cache.store, cache, undo, progress
 
-    def enrol_all(
-        self,
-        classes: Mapping[str, Sources],
-        words: Mapping[str, str],
-        expires: When | None,
-        create: bool = True,
-    ) -> list[Enrolment]:
-        check_future(expires)
-        listed = {label: _listed(sources) for label, sources in classes.items()}
-        for label in listed:
-            clean_label(label)  # before anything is saved
-        pipeline = self._cache.pipeline()
-        described = self._describe(words, pipeline)
-        total, done = sum(map(len, listed.values())), 0
-        results = []
+    def teach(self, commands: Sequence[Teach], cause: str) -> list[Enrolment]:
+        for command in commands:  # before anything is saved
+            check_future(
+                None if command.expires == "never" else command.expires or command.lifetime
+            )
+            if isinstance(command.target, str):
+                clean_label(command.target)
+        listed, pipeline = [_listed(c.sources) for c in commands], self._cache.pipeline()
+        described = self._describe([c.words for c in commands if c.words is not None], pipeline)
+        total, done, results = sum(map(len, listed)), 0, []
         person_check = None if pipeline.faces else PersonCheck()
         means: dict[int, tuple[str, Floats, bool]] = {}
-        for index, (label, sources) in enumerate(listed.items()):
-            made = self._embed(pipeline, label, sources, (done, total))
-            done += len(sources)
-            if not made.snaps and (sources or label not in described):
-                reasons = made.skipped or [f"There are no photos or videos of '{label}'."]
-                results.append(Enrolment(label, saved=False, skipped=tuple(reasons)))
-                continue
-            made.warnings += person_check.warnings(made.snaps) if person_check else []
-            with self._store.changing(pipeline.embedder.identity):
-                class_id = self._store.class_for(label, create)
-                if label in described:
-                    self._store.set_words(class_id, words[label], described[label])
-                if expires:
-                    self._store.set_expiry(class_id, expires)
-                added = self._store.add(class_id, made.snaps, pipeline.embedder.identity)
-                stored = self._store.get(label).label
-            results.append(Enrolment(stored, (*added,), True, (*made.skipped,), (*made.warnings,)))
-            if added:
+        for index, (command, sources) in enumerate(zip(commands, listed, strict=True)):
+            made = self._embed(pipeline, command, sources, (done, total))
+            done, made.words = done + len(sources), described.get(command.words or "")
+            if person_check and not command.mistaken:
+                made.warnings += person_check.warnings(made.snaps)
+            results.append(saved := self._saved(pipeline, command, made, bool(sources), cause))
+            if saved.snap_ids and saved.class_id and not command.mistaken:
                 cut_out = made.snaps[0].picture.mask is not None
                 mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
-                means[index] = class_id, mean, cut_out
+                means[index] = saved.class_id, mean, cut_out
         self._progress("Enrolling", total, total)
         del person_check  # its memory goes to the fit
         gallery = self._cache.refresh().gallery
@@ -97,58 +93,101 @@ class Enroller:
             results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
         return results
 
-    def correct(self, sources: Sources, label: str | None, expires: When | None) -> Enrolment:
-        """Each picture becomes a prototype by itself, so that it outweighs its class's mean."""
-        check_future(expires)
-        label = None if label is None or label_key(label) == NONE_LABEL else clean_label(label)
-        pipeline, listed = self._cache.pipeline(), _listed(sources)
-        made = self._embed(pipeline, label, listed, (0, len(listed)))
-        self._progress("Enrolling", len(listed), len(listed))
-        if not made.snaps:
-            return Enrolment(
-                label, saved=False, skipped=(*made.skipped,) or ("No photo was given.",)
-            )
-        with self._store.changing(pipeline.embedder.identity):
-            # The same picture under any name would contradict the correction.
-            digests = [snap.picture.digest for snap in made.snaps]
-            class_id = self._store.class_for(label)
-            if expires:
-                # Strangers share one class, and a later one must not keep the earlier longer.
-                self._store.set_expiry(class_id, expires, only_sooner=label is None)
-            owners = {s: c for digest in digests for s, c in self._store.owners_of(digest).items()}
-            added = self._store.add(
-                class_id, made.snaps, pipeline.embedder.identity, correction=True
-            )
-            self._store.erase_snaps(snap for snap, owner in owners.items() if owner != class_id)
-            label = label and self._store.get(label).label
-        self._cache.refresh()
-        return Enrolment(label, (*added,), skipped=(*made.skipped,))
+    def _saved(
+        self, pipeline: Pipeline, command: Teach, made: _Embedded, given: bool, cause: str
+    ) -> Enrolment:
+        label = command.target if isinstance(command.target, str) else None
+        if not made.snaps and (given or made.words is None):
+            reasons = made.skipped or [f"There are no photos or videos of '{label or 'it'}'."]
+            return Enrolment(label, saved=False, skipped=(*reasons,))
+        try:
+            with self._undo.lock:
+                return self._save(pipeline, command, made, cause)
+        except AnotherPersonError as error:
+            return Enrolment(label, saved=False, skipped=(str(error),), another_person=True)
 
-    def _describe(self, words: Mapping[str, str], pipeline: Pipeline) -> dict[str, Floats]:
-        if not words:
+    def _save(self, pipeline: Pipeline, command: Teach, made: _Embedded, cause: str) -> Enrolment:
+        store, correction = self._store, command.mistaken or command.target is None
+        with editing(store, "correct" if correction else "enrol", cause) as edit:
+            store.check_identity(pipeline.embedder.identity)
+            known = self._known(command)
+            class_id = known.id if known else edit.new_class(self._new_label(command, pipeline))
+            if pipeline.faces:
+                made.snaps = as_stored(store, made.snaps, known, anywhere=correction)
+            if pipeline.faces and command.target is not None and not command.same_person:
+                made.snaps, left_out = of_one_person(
+                    made.snaps, made.names, self._views(known), known
+                )
+                made.warnings += left_out
+            # Each becomes a prototype by itself, so that it outweighs its class's mean.
+            added = edit.add(class_id, made.snaps, correction and bool(known or not command.target))
+            # The same picture under any other name would contradict the correction.
+            digests = [snap.picture.digest for snap in made.snaps if correction]
+            donors = [*filter(None, map(store.by_id, edit.take_from_others(class_id, digests)))]
+            if command.words is not None and made.words is not None:
+                edit.describe(class_id, command.words, made.words)
+            _set_expiry(edit, class_id, command, known, donors)
+            if command.cancelled and command.cancelled.is_set():
+                raise InputError("Cancelled. Nothing was enrolled.")
+        # A span can be over by now.
+        now = store.by_id(class_id) or known or ClassInfo(class_id, "", 0)
+        name, gone = now.label or NONE_LABEL, [d for d in donors if not store.by_id(d.id)]
+        brought = "words and " * (made.words is not None) + counted(len(added), "new snap")
+        what = f"the correction to '{name}'" if correction else f"enrolling '{name}' with {brought}"
+        self._undo.push(what, change := edit.change)
+        said = [f"{'Corrected to' if correction else 'Enrolled'} '{name}' with {brought}."]
+        if not (added or correction or command.words):
+            said = [f"'{name}' has those pictures already."]
+        said += [f"'{donor.label or NONE_LABEL}' has no snaps left, and is gone." for donor in gone]
+        if now.expires or command.expires or any(donor.expires for donor in donors):
+            said.append(expiry_text(name, now.expires))
+        return Enrolment(
+            now.label or None,
+            (*added,),
+            skipped=(*made.skipped,),
+            warnings=(*made.warnings,),
+            text=" ".join(said),
+            class_id=class_id,
+            change_id=change.id if change.happened else None,
+        )
+
+    def _known(self, command: Teach) -> ClassInfo | None:
+        target = command.target
+        if isinstance(target, ById) or (target is not None and not command.create):
+            return resolve(self._store, target)
+        return None if command.numbered else self._store.find(target)
+
+    def _new_label(self, command: Teach, pipeline: Pipeline) -> str | None:
+        assert not isinstance(command.target, ById)
+        if not (command.numbered and self._store.find(command.target)):
+            return command.target
+        numbers = itertools.count(len(self._store.classes()) + 1)
+        labels = (numbered(number, pipeline.faces) for number in numbers)
+        return next(label for label in labels if not self._store.find(label))
+
+    def _describe(self, texts: Sequence[str], pipeline: Pipeline) -> dict[str, Floats]:
+        if not texts:
             return {}
-        if not all(text.strip() and len(text) <= LONGEST_WORDS for text in words.values()):
+        if not all(text.strip() and len(text) <= LONGEST_WORDS for text in texts):
             raise InputError(f"Describe a class in 1 to {LONGEST_WORDS} characters.")
-        vectors = self._cache.embed_words(list(words.values()), pipeline)
+        vectors = self._cache.embed_words(texts, pipeline)
         if vectors is None:
             raise InputError(
                 "Only the siglip model can enrol from words. Start a store with '--model siglip', "
                 "or change this one with 'edge-fewshot switch siglip'."
             )
-        return dict(zip(words, vectors, strict=True))
+        return dict(zip(texts, vectors, strict=True))
 
     def _embed(
-        self,
-        pipeline: Pipeline,
-        label: str | None,
-        sources: Sequence[Source],
-        steps: tuple[int, int],
+        self, pipeline: Pipeline, command: Teach, sources: Sequence[Source], steps: tuple[int, int]
     ) -> _Embedded:
-        made, names, known = _Embedded(), [], self._known(label)
+        made = _Embedded()
+        with self._store.reading():
+            known = self._views(self._known(command)) if command.target is not None else []
         if len(sources) > MOST_SNAPS:
             made.skipped.append(
                 f"A class holds {MOST_SNAPS:,} snaps, and {len(sources):,} photos were given for "
-                f"'{label}'. Ten varied ones are plenty."
+                "one. Ten varied ones are plenty."
             )
             return made
         for count, found in enumerate(
@@ -160,17 +199,35 @@ class Enroller:
             elif isinstance(found, Caution):
                 made.warnings.append(found.text)
             else:
-                names.append(found[0])
+                made.names.append(found[0])
                 made.snaps.append(new_snap(pipeline, found[1]))
-        views = np.array([*(snap.views for snap in made.snaps), *known])
-        made.warnings += odd_snaps(names, views, pipeline.faces)
+        if not (pipeline.faces or command.mistaken):
+            made.warnings += odd_snaps(
+                made.names, np.array([*(s.views for s in made.snaps), *known])
+            )
         return made
 
-    def _known(self, label: str | None) -> list[Floats]:
-        with self._store.reading() as db:
-            found = label and self._store.find(label)
-            snap_ids = self._store.snap_ids(found.id) if found else []
-            return [views_of(db, snap) for snap in snap_ids]
+    def _views(self, known: ClassInfo | None) -> list[Floats]:
+        return [*map(self._store.views, self._store.snap_ids(known.id))] if known else []
+
+
+def _set_expiry(
+    edit: Edit, class_id: str, command: Teach, known: ClassInfo | None, donors: Sequence[ClassInfo]
+) -> None:
+    own: datetime | None = known.expires if known else None
+    wanted = command.lifetime if command.expires is None else command.expires
+    if wanted == "never":
+        edit.expire(class_id, None)
+    elif wanted is None:
+        # Pictures that were to be erased still are, under their new name.
+        if not known and donors and all(donor.expires for donor in donors):
+            edit.expire(class_id, max(donor.expires for donor in donors if donor.expires))
+    elif command.target is None:
+        # Strangers share one class, and a later one must not keep the earlier longer.
+        if not own or timestamp(wanted) < own.timestamp():
+            edit.expire(class_id, wanted)
+    elif command.expires or not known or (own and timestamp(wanted) > own.timestamp()):
+        edit.expire(class_id, wanted)
 
 
 def _listed(sources: Sources) -> list[Source]:

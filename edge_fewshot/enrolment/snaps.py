@@ -61,7 +61,9 @@ class SnapPicker:
         cut_out, at_edge = subject.outline is not None, track.motion.at_edge(track.seen_s)
         # Until it has arrived, what reaches the picture's edge may be its holder, moving.
         early = cut_out and at_edge and not track.number
-        if early or not (there and track.steady and track.change < _TURNING):
+        # Someone else may have stepped in.
+        replaced = not cut_out and bool(track.evidence.doubts)
+        if early or replaced or not (there and track.steady and track.change < _TURNING):
             return "moving"
         self._offers += 1
         self._free_offers += cut_out and not at_edge

@@ -12,11 +12,11 @@ from ..errors import CameraError, InputError
 from ..finders.base import Pipeline
 from ..finders.faces.choosing import agreeing_faces, candidates, plain_subject
 from ..finders.subject import Subject
-from ..gallery import scenes
 from ..gallery.records import NewSnap, StoredPicture
-from ..gallery.store import Store
 from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
+from ..store import scenes
+from ..store.store import Store
 from .video import snaps_from_video
 
 log = logging.getLogger(__name__)

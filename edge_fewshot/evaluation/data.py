@@ -9,12 +9,11 @@ import numpy as np
 
 from ..enrolment.sources import Caution, gather, new_snap
 from ..finders.base import Pipeline
-from ..gallery.loading import views_of
-from ..gallery.store import Store
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
 from ..photos import PhotoSource, class_folders, expand
 from ..progress import Progress, tracked
+from ..store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -78,10 +77,10 @@ def unrelated_vectors(
 def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = None) -> Dataset:
     """Of every class, or of those whose ids are in `only`."""
     classes = []
-    with store.reading() as db:
+    with store.reading():
         for known in store.classes():
             if known.snaps and (only is None or known.id in only):
                 ids = store.snap_ids(known.id)
-                views = np.array([views_of(db, snap) for snap in ids])
+                views = np.array([store.views(snap) for snap in ids])
                 classes.append(Examples(known.label, views, store.picture(ids[0]).mask is not None))
     return Dataset(classes, pipeline.embedder.strangers)

@@ -1,1 +1,1 @@
-"""What has been enrolled: the store, prototypes, the metric and the threshold."""
+"""The maths of naming: prototypes, the metric, the threshold and the verdict."""

@@ -40,7 +40,7 @@ def fit_gallery(
     if isinstance(strangers, KnownStrangers):
         return Fit(Metric.plain(strangers.width), known_thresholds(strangers, prototypes, owners))
     metric = fit_metric(
-        [look for looks in sample.values() for look in looks], strangers.vectors.mean(0)
+        [cluster for clusters in sample.values() for cluster in clusters], strangers.vectors.mean(0)
     )
     return Fit(metric, fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
 
@@ -101,6 +101,12 @@ class Gallery:
         """The same, knowing these vectors (N, D) to be of the usual scene."""
         gallery = copy(self)
         gallery._usual = self.fit.metric.directions(vectors)[0]
+        return gallery
+
+    def relabelled(self, listed: Sequence[ClassInfo]) -> "Gallery":
+        """The same vectors, with the classes as they now are."""
+        gallery, by_id = copy(self), {known.id: known for known in listed}
+        gallery.classes, gallery.listed = [by_id.get(c.id, c) for c in self.classes], listed
         return gallery
 
     def usual_score(self, vector: Floats, cut_out: bool) -> float:

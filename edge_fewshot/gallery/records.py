@@ -1,19 +1,16 @@
-"""The values that go into a store and come out of it."""
+"""The values that a gallery and its store share."""
 
 import hashlib
-import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-
-import numpy as np
 
 from ..errors import StoreError
 from ..images import Floats, Picture, decoded, shrunk, to_jpeg, to_png
 from ..times import iso
 
 NONE_OF_MINE = "none"
-"""The id of the class that holds negative examples."""
+"""The id that a gallery gives the negative examples."""
 
 SNAP_SIDE = 320
 """Enough for a zoomed view at the largest model's input size."""
@@ -67,32 +64,3 @@ class NewSnap:
 
 Scene = Mapping[str, Floats]
 """The usual scene: vectors (N, D), by the identity of the network that made them."""
-
-
-def to_blob(array: Floats) -> bytes:
-    out = io.BytesIO()
-    np.save(out, array.astype("<f2"))
-    return out.getvalue()
-
-
-def from_blob(blob: bytes) -> Floats:
-    """float16, as stored."""
-    try:
-        array: Floats = np.load(io.BytesIO(blob))
-    except (ValueError, EOFError) as error:
-        raise StoreError("A vector in the store is damaged. Restore it from a backup.") from error
-    return array
-
-
-@dataclass
-class Merged:
-    """What a merge changed."""
-
-    classes: int = 0
-    snaps: int = 0
-    updated: int = 0
-    """Classes that were renamed, joined, or given other words or another expiry."""
-    erased: int = 0
-    """Classes and single snaps."""
-    forgotten: int = field(default=0, compare=False)
-    """The other store's classes that were not brought back, because they were forgotten here."""

@@ -51,7 +51,7 @@ class Thresholds:
     """For a subject on plain grey, which scores higher."""
     clear: float | None = None
     """How many thresholds make a clear match, for the mean vector of a visit. None where
-    the threshold is already safe at first pipeline."""
+    the threshold is already safe at first sight."""
 
 
 def _deviations(rate: float, prototypes: int) -> float:

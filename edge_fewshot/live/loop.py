@@ -1,13 +1,20 @@
 """The loop: frames in, events out, and a status for whatever is looking."""
 
+import logging
 import queue
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
+from ..enrolment.commands import Command, Teach, Undo
+from ..enrolment.editor import Done
+from ..enrolment.enroller import Enrolment
 from ..gallery.records import NONE_OF_MINE
 from ..images import Box
 from ..recognizer import Recognizer
@@ -15,14 +22,19 @@ from ..times import When
 from ..tracking.events import Event
 from ..tracking.track import Track
 from ..watch import Watch
+from .senders import KEYBOARD, Sender
 from .status import InView, Status
 from .teacher import Teacher
+from .writer import Writer
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Live:
-    """`run` takes one thread. Any other may read `status`, press keys and stop it.
+    """`run` takes one thread. Any other may read `status`, press keys, send commands and stop it.
 
-    Everything that touches the store happens on a worker, so the picture never waits for a disk.
     With no camera it only keeps the gallery up to date.
     """
 
@@ -33,53 +45,74 @@ class Live:
         region: Box | None = None,
         lifetime: When | None = None,
     ) -> None:
-        self.recognizer, self.camera = recognizer, camera
+        self.recognizer, self.camera, self._lifetime = recognizer, camera, lifetime
         self.on_event: list[Callable[[Event], None]] = []
         self.on_step: list[Callable[[Frame | NoFrame], None]] = []
         self.on_frame: list[Callable[[Frame], None]] = []
         """All three are called by the loop, and must not wait for anything."""
-        self.teacher = Teacher(recognizer, self._defer, self._taught, self._undone, lifetime)
-        self.watch = Watch(recognizer.cache, recognizer.strictness, region, self._defer, self._tell)
+        recognizer.store.adopt()
+        self._failures: dict[type, BaseException] = {}
+        self._writer = Writer(bool(camera and not camera.paced), self._failed)
+        self._teacher = Teacher(recognizer.cache.knowledge, self.send)
+        self.watch = Watch(
+            recognizer.cache, recognizer.strictness, region, self._writer.submit, self.say
+        )
         self.stepped_at = time.monotonic()
         self.stopped = threading.Event()
-        self._worker = ThreadPoolExecutor(1, "store")
-        self._jobs: list[Future[None]] = []
         self._pending: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._subjects: list[InView] = []
         self._problem: str | None = None
 
     @property
     def status(self) -> Status:
-        teacher, listed = self.teacher, self.recognizer.cache.knowledge().gallery.listed
-        message = self._problem or self.recognizer.cache.problem or teacher.message
+        teacher, cache = self._teacher, self.recognizer.cache
+        said, snaps = teacher.said
         return Status(
             self._subjects,
-            listed,
+            cache.knowledge().gallery.listed,
             teacher.prompt,
-            message,
+            self._problem or cache.problem or said,
             teacher.busy,
             self._problem,
-            teacher.snaps,
+            snaps,
+            bool(teacher.capture and not teacher.capture.done),
         )
 
-    def press(self, key: str) -> None:
+    def press(self, key: str, sender: Sender = KEYBOARD) -> None:
         """One of the keys that all interfaces share. During a prompt they do nothing."""
-        key, teacher = key.lower(), self.teacher
+        key, teacher = key.lower(), self._teacher
         if teacher.prompt:
             return
         if key in (" ", "e"):
-            teacher.enrol()
+            teacher.enrol(sender)
         elif len(key) == 1 and key in "123456789":
-            teacher.add_to(int(key))
+            teacher.add_to(sender, int(key))
         elif key == "w":
-            teacher.wrong()
-        elif key == "u":
-            teacher.undo()
+            teacher.wrong(sender)
+        elif key in ("u", "r"):
+            teacher.undo(sender, redo=key == "r")
         elif key == "b":
-            self._pending.put(lambda: self._emit(self.watch.relearn()))
-            teacher.message = "What is in view now is the usual scene, apart from what is enrolled."
+            self._pending.put(lambda: self._tell(self.on_event, self.watch.relearn()))
+            self.say("What is in view now is the usual scene, apart from what is enrolled.")
         elif key == "q":
             self.stop()
+
+    def enrol(self, label: str, sender: Sender = KEYBOARD) -> None:
+        """What is in view. Without a label, it is as Space."""
+        self._teacher.enrol(sender, label)
+
+    def answer(self, text: str | None, sender: Sender = KEYBOARD) -> None:
+        """The status's prompt. An empty answer accepts the default, and None cancels."""
+        self._teacher.answer(sender, text)
+
+    def send(self, command: Command, sender: Sender, track: Track | None = None) -> Future[Done]:
+        """Queue a change. `track` is the subject that it is about, if that was at the camera."""
+        if isinstance(command, Teach):
+            command = replace(command, lifetime=self._lifetime)
+        return self._writer.submit(partial(self._carry_out, command, sender, track))
+
+    def say(self, message: str) -> None:
+        self._teacher.say(message)
 
     def as_of_now(self, event: Event) -> Event:
         """For one that is sent late."""
@@ -89,7 +122,10 @@ class Live:
         self.stopped.set()
 
     def run(self) -> None:
-        """Until it is stopped or the source ends. Snaps that are being saved are saved."""
+        """Until it is stopped or the source ends. Snaps that are being saved are saved.
+
+        A listener that fails does not stop it. The first such error is raised at the end.
+        """
         try:
             for frame, events in self.watch.run(self.camera or iter(self._tick, None)):
                 self._step(frame, events)
@@ -97,12 +133,15 @@ class Live:
                 if self.stopped.is_set():
                     break
         finally:
-            self.teacher.finish()
+            self._teacher.finish()
             self.stopped.set()
-            self._worker.shutdown()
+            self._writer.submit(lambda: None).result()
             self._run_pending()
             self._subjects = []
-            self._emit(self.watch.close())
+            self._tell(self.on_event, self.watch.close())
+            self._writer.close()
+        for error in self._failures.values():
+            raise error
 
     def _tick(self) -> NoFrame:
         self.stopped.wait(REFRESH_S)
@@ -112,11 +151,11 @@ class Live:
         self.stepped_at = time.monotonic()
         if isinstance(frame, Frame):
             self._problem = None
-            self.teacher.observe(self.watch.tracker, frame)
+            self._teacher.observe(self.watch.tracker, frame)
         elif frame.problem or not self.camera:
             self._problem = frame.problem
-            self.teacher.finish()
-        tracks, capture = self.watch.tracker.tracks, self.teacher.capture
+            self._teacher.finish()
+        tracks, capture = self.watch.tracker.tracks, self._teacher.capture
         marked = capture.track if capture and capture.track else next(iter(tracks), None)
         self._subjects = [
             InView(
@@ -131,50 +170,44 @@ class Live:
             )
             for t in tracks
         ]
-        self._emit(events)
-        for listener in self.on_step:
-            listener(frame)
+        self.recognizer.editor.undo.prune(self.recognizer.cache.erased)
+        self._tell(self.on_event, events)
+        self._tell(self.on_step, [frame])
         if isinstance(frame, Frame):
-            for viewer in self.on_frame:
-                viewer(frame)
+            self._tell(self.on_frame, [frame])
 
-    def _emit(self, events: list[Event]) -> None:
-        for event in events:
-            for listener in self.on_event:
-                listener(event)
+    def _tell(self, listeners: Iterable[Callable[[T], None]], news: Iterable[T]) -> None:
+        for item in news:
+            for listener in listeners:
+                try:
+                    listener(item)
+                except Exception as error:
+                    self._failed(error)
 
-    def _taught(self, label: str | None, track: Track | None) -> None:
-        known = self.recognizer.store.find(label) if label else None
+    def _failed(self, error: BaseException) -> None:
+        if self._failures.setdefault(type(error), error) is error and not self.stopped.is_set():
+            log.warning("Recognition goes on, but something else has failed: %s", error)
 
-        def announce() -> None:
-            if known:
-                self._emit([Event("enrolled", self.watch.time_s, known.label, class_id=known.id)])
-            if track and (known or not label):
-                track.evidence.tell(known.id if known else NONE_OF_MINE)
-                self.watch.save_scene_soon()
+    def _carry_out(self, command: Command, sender: Sender, track: Track | None) -> Done:
+        done = self.recognizer.editor.run(command, sender.cause)
+        if done.enrolment and done.enrolment.change_id:
+            self._pending.put(partial(self._announce, done.enrolment, track))
+        elif isinstance(command, Undo):
+            self._pending.put(self._take_back)
+        return done
 
-        self._pending.put(announce)
+    def _announce(self, done: Enrolment, track: Track | None) -> None:
+        if done.label and done.snap_ids:
+            event = Event("enrolled", self.watch.time_s, done.label, class_id=done.class_id)
+            self._tell(self.on_event, [self.as_of_now(event)])
+        if track:
+            track.evidence.tell(done.class_id if done.label and done.class_id else NONE_OF_MINE)
+            self.watch.save_scene_soon()
 
-    def _undone(self) -> None:
-        def take_back() -> None:
-            for track in self.watch.tracker.tracks:
-                track.evidence.untell()
-
-        self._pending.put(take_back)
+    def _take_back(self) -> None:
+        for track in self.watch.tracker.tracks:
+            track.evidence.untell()
 
     def _run_pending(self) -> None:
         while not self._pending.empty():
             self._pending.get()()
-        for job in [job for job in self._jobs if job.done()]:
-            self._jobs.remove(job)
-            job.result()  # a bug on the worker must not pass in silence
-
-    def _defer(self, job: Callable[[], None]) -> None:
-        # A file waits for the job, so that its events are the same every time.
-        if self.stopped.is_set() or (self.camera and not self.camera.paced):
-            job()
-        else:
-            self._jobs.append(self._worker.submit(job))
-
-    def _tell(self, message: str) -> None:
-        self.teacher.message = message

@@ -13,6 +13,7 @@ KEYS = {
     "1–9": "add snaps",
     "w": "wrong answer",
     "u": "undo",
+    "r": "redo",
     "b": "relearn scene",
     "q": "quit",
 }
@@ -44,6 +45,8 @@ class Prompt:
 
     question: str
     default: str
+    page: str | None = None
+    """The browser's page that it is asked of, if any is."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Status:
     """Why there is no picture."""
     snaps: Sequence[Picture] = ()
     """Those that are being taken, or that the message is about."""
+    coaching: bool = False
+    """The message is advice on the snaps that are being taken."""
 
     @property
     def headline(self) -> str:

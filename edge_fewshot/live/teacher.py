@@ -1,32 +1,37 @@
-"""What the keys do: enrolling, correcting and undoing, while the loop goes on recognising."""
+"""From keys to commands: it takes the snaps and asks for the name, and never touches the store."""
 
+import difflib
 import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from ..camera import Frame
-from ..enrolment import Enrolment
 from ..enrolment.capture import SnapCapture
-from ..errors import EdgeFewshotError
+from ..enrolment.commands import ById, Command, Teach, Undo
+from ..enrolment.editor import Done
+from ..errors import AnotherPersonError, EdgeFewshotError
+from ..finders.base import Knowledge
 from ..gallery.gallery import Gallery
 from ..images import Picture
-from ..labels import NONE_LABEL, clean_label, counted, label_key, numbered
-from ..recognizer import Recognizer
-from ..times import When
+from ..labels import NONE_LABEL, clean_label, label_key, numbered
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
-from ..watch import Defer
+from .senders import Sender
 from .status import Prompt
-from .undo import Undoable
+
+Send = Callable[[Command, Sender, Track | None], Future[Done]]
 
 # `w` still reaches a subject that left this long ago.
 _RECALL_S = 15.0
 # A question that nobody answers would block the button for ever.
 _ABANDONED_S = 120.0
+# After "Nothing was enrolled", a press within this long takes the middle of the picture.
+_SECOND_PRESS_S = 10.0
 
 _OF_THE_MIDDLE = (
     "Nothing was boxed, so they show the middle of the picture, with whatever and whoever is "
@@ -38,12 +43,14 @@ _OF_THE_MIDDLE = (
 class _Request:
     """A key that has been pressed and not yet saved."""
 
+    sender: Sender
+    command: Teach
     capture: SnapCapture | None = None
-    mistaken: "_Seen | None" = None
+    track: Track | None = None
     prompt: Prompt | None = None
-    label: str | None = None
-    class_id: str | None = None
-    """Instead of a label: that class may be renamed or forgotten while the snaps are taken."""
+    doubted: str | None = None
+    """The key of a label that was asked about. Typing it again confirms it."""
+    of_a_person: bool = False
     asked_s: float | None = None
 
 
@@ -55,42 +62,26 @@ class _Seen(NamedTuple):
 
 
 class Teacher:
-    """Any thread may press keys. Each takes effect at once, and the slow part is deferred."""
+    """Any thread may press keys. Each takes effect at once, so that the next is already text."""
 
-    def __init__(
-        self,
-        recognizer: Recognizer,
-        defer: Defer,
-        taught: Callable[[str | None, Track | None], None],
-        undone: Callable[[], None],
-        lifetime: When | None,
-    ) -> None:
-        self._said = "", 0.0
-        self._recognizer, self._defer, self._lifetime = recognizer, defer, lifetime
-        self._taught, self._undone = taught, undone
-        self._snaps: Sequence[Picture] = ()
+    def __init__(self, knowledge: Callable[[], Knowledge], send: Send) -> None:
+        self._knowledge, self._send = knowledge, send
+        self._said: tuple[str, Sequence[Picture], float] = "", (), 0.0
         self._lock = threading.RLock()
         self._request: _Request | None = None
         self._saving = self._classes = 0
-        self._undoable = Undoable(recognizer.store)
         self._last_seen: _Seen | None = None
         self._middle_until = 0.0
 
+    def say(self, text: str, snaps: Sequence[Picture] = ()) -> None:
+        self._said = text, snaps, time.monotonic()
+
     @property
-    def message(self) -> str:
-        """Coaching, or the outcome of the last key for as long as it takes to read."""
-        text, at = self._said
+    def said(self) -> tuple[str, Sequence[Picture]]:
+        """Coaching, or the last key's outcome for as long as it takes to read, with its snaps."""
+        text, snaps, at = self._said
         fresh = time.monotonic() - at < 5 + len(text) / 10
-        return text if fresh or self._request or self._saving else ""
-
-    @message.setter
-    def message(self, text: str) -> None:
-        self._said, self._snaps = (text, time.monotonic()), ()
-
-    @property
-    def snaps(self) -> Sequence[Picture]:
-        """Those that the message is about."""
-        return self._snaps if self.message else ()
+        return (text, snaps) if fresh or self._request or self._saving else ("", ())
 
     @property
     def prompt(self) -> Prompt | None:
@@ -106,77 +97,67 @@ class Teacher:
     def busy(self) -> bool:
         return bool(self._saving or (self._request and not self.prompt))
 
-    def enrol(self, label: str | None = None, ask: bool = True) -> None:
-        """Take snaps. Without a label, ask for one meanwhile, or else number it."""
+    def enrol(self, sender: Sender, label: str | None = None) -> None:
+        """Take snaps. Without a label, ask for one if someone can answer, or else number it."""
         with self._lock:
             if self._request:
                 return
-            capture = self._new_capture()
-            if label is None and ask:
-                self._request = _Request(capture, prompt=Prompt("Name", self._free_name()))
-            else:
-                self._request = _Request(capture, label=clean_label(label or self._free_name()))
+            default = self._free_name()
+            command = _labelled(Teach(None), clean_label(label or default), numbered=not label)
+            self._request = _Request(sender, command, self._new_capture())
+            if not label and sender.answers:
+                self._request.prompt = Prompt("Name", default, sender.page)
 
-    def add_to(self, number: int) -> None:
-        listed = self._recognizer.cache.knowledge().gallery.listed
+    def add_to(self, sender: Sender, number: int) -> None:
+        listed = self._knowledge().gallery.listed
         with self._lock:
             if number > len(listed):
-                self.message = f"There is no class {number}. Space enrols a new one."
+                self.say(f"There is no class {number}. Space enrols a new one.")
             elif not self._request:
-                self._request = _Request(self._new_capture(), class_id=listed[number - 1].id)
+                command = Teach(ById(listed[number - 1].id))
+                self._request = _Request(sender, command, self._new_capture())
 
-    def wrong(self) -> None:
+    def wrong(self, sender: Sender) -> None:
         with self._lock:
             if self._request:
                 return
-            if not self._last_seen:
-                self.message = "There is no answer to correct. Show the subject clearly first."
+            if not (seen := self._last_seen):
+                self.say("There is no answer to correct. Show the subject clearly first.")
                 return
-            self._request = _Request(None, self._last_seen, Prompt("Right name", NONE_LABEL))
-            self.message = "Type the right name, or press Enter if it is none of yours."
-            self._snaps = [self._last_seen.picture]
+            command = Teach(None, [seen.picture], mistaken=True)
+            prompt = Prompt("Right name", NONE_LABEL, sender.page)
+            self._request = _Request(sender, command, None, seen.track, prompt)
+            self.say("Type the right name, or press Enter if it is none of yours.", [seen.picture])
 
-    def answer(self, text: str) -> None:
-        """An empty answer accepts the default."""
+    def answer(self, sender: Sender, text: str | None) -> None:
+        """An empty answer accepts the default, and None cancels."""
         with self._lock:
-            if not (request := self._request) or not request.prompt:
+            request = self._request
+            # A page acts only on what it has started, whatever is typed at another.
+            if not request or (sender.page and sender.page != request.sender.page):
                 return
-            try:
-                request.label = clean_label(text if text.strip() else request.prompt.default)
-            except EdgeFewshotError as error:
-                self.message = str(error)
-                return
-            request.prompt = None
-            self._save_if_ready(request)
+            if text is None:
+                self._request = None
+                self.say("Cancelled.")
+            elif request.prompt:
+                try:
+                    self._name(request, request.prompt, text)
+                except EdgeFewshotError as error:
+                    self.say(str(error))
 
-    def cancel(self) -> None:
+    def undo(self, sender: Sender, redo: bool = False) -> None:
         with self._lock:
-            if self._request:
-                self._request, self.message = None, "Cancelled."
-
-    def undo(self) -> None:
-        with self._lock:
-            if self._request:
-                self.cancel()
-            else:
-                self._start(self._undo)
-
-    def teach(self, change: Callable[[], Enrolment], track: Track | None = None) -> Enrolment:
-        """Make a change that can be undone and is announced, whichever interface asks for it.
-
-        `track` is the subject that it is about, if that was at the camera.
-        """
-        done = self._undoable.make(change)
-        if done.snap_ids:
-            self._taught(done.label, track)
-        return done
+            if not self._request:
+                self._submit(Undo(redo), sender)
+            elif not redo:
+                self.answer(sender, None)
 
     def observe(self, tracker: Tracker, frame: Frame) -> None:
         """Called by the loop for each frame."""
         main = next(iter(tracker.tracks), None)
-        seen, gallery = self._last_seen, self._recognizer.cache.knowledge().gallery
+        seen, gallery = self._last_seen, self._knowledge().gallery
         if len(gallery.listed) < self._classes and not self._request:
-            self._snaps = ()  # they may be of the class that has gone
+            self._said = self._said[0], (), self._said[2]  # they may be of the class that has gone
         self._classes = len(gallery.listed)
         if main and main.observed:
             self._last_seen = _Seen(main.observed.picture, main, frame.time_s, gallery)
@@ -189,14 +170,13 @@ class Teacher:
             if (request := self._request) and request.prompt:
                 request.asked_s = request.asked_s or frame.time_s
                 if frame.time_s - request.asked_s > _ABANDONED_S:
-                    self.cancel()
+                    self.answer(request.sender, None)
             request = self._request
             tracker.hold = bool(request and request.capture and not request.capture.done)
             tracker.awaiting = request is not None or self._saving > 0
             if request and request.capture and not request.capture.done:
                 request.capture.observe(tracker, frame, named=not request.prompt)
-                self.message = request.capture.coaching
-                self._snaps = request.capture.picker.pictures
+                self.say(request.capture.coaching, request.capture.picker.pictures)
                 self._save_if_ready(request)
 
     def finish(self) -> None:
@@ -206,82 +186,101 @@ class Teacher:
                 request.capture.done = True
                 self._save_if_ready(request)
 
+    def _name(self, request: _Request, prompt: Prompt, text: str) -> None:
+        label, command = clean_label(text if text.strip() else prompt.default), request.command
+        confirmed = label_key(label) == request.doubted
+        if command.mistaken and text.strip() and not confirmed and (meant := self._meant(label)):
+            request.prompt = Prompt("Right name", meant, prompt.page)
+            request.doubted, request.of_a_person = label_key(label), False
+            self.say(
+                f"There is no '{label}'. Press Enter for '{meant}', or type '{label}' again to "
+                "start a new class.",
+                self._said[1],
+            )
+            return
+        # A default name is meant to be a new class, even if another has got it meanwhile.
+        new = not text.strip() and (command.numbered or request.of_a_person)
+        command = replace(command, same_person=confirmed and request.of_a_person)
+        request.command, request.prompt = _labelled(command, label, new), None
+        self._save_if_ready(request)
+
+    def _meant(self, label: str) -> str | None:
+        """The class of which this looks like a misspelling."""
+        labels = {label_key(c.label): c.label for c in self._knowledge().gallery.listed}
+        labels[NONE_LABEL], key = NONE_LABEL, label_key(label)
+        close = [] if key in labels else difflib.get_close_matches(key, labels, 1, 0.65)
+        return labels[close[0]] if close else None
+
     def _new_capture(self) -> SnapCapture:
-        capture = SnapCapture(self._faces(), middle=time.monotonic() < self._middle_until)
-        self._middle_until, self.message = 0, capture.coaching
+        faces = self._knowledge().pipeline.faces
+        capture = SnapCapture(faces, middle=time.monotonic() < self._middle_until)
+        self._middle_until = 0
+        self.say(capture.coaching)
         return capture
 
     def _save_if_ready(self, request: _Request) -> None:
-        if request.prompt or (request.capture and not request.capture.done):
+        capture = request.capture
+        if request.prompt or (capture and not capture.done):
             return
         self._request = None
-        if request.capture and not request.capture.picker.pictures:
-            self.message = f"Nothing was enrolled. {request.capture.coaching}"
-            if not self._faces():
-                self.message += " Or press Space again now to take the middle of the picture."
-                self._middle_until = time.monotonic() + 10
-        else:
-            snaps = self._snaps
-            self.message, self._snaps = "Saving…", snaps
-            self._start(lambda: self._save(request), snaps)
+        if capture and not capture.picker.pictures:
+            again = " Or press Space again now to take the middle of the picture."
+            faces = self._knowledge().pipeline.faces
+            self._middle_until = 0 if faces else time.monotonic() + _SECOND_PRESS_S
+            self.say(f"Nothing was enrolled. {capture.coaching}{'' if faces else again}")
+            return
+        if capture:
+            request.track = capture.track
+            request.command = replace(request.command, sources=capture.picker.with_turns())
+        self.say("Saving…", self._said[1])
+        self._submit(request.command, request.sender, request)
 
-    def _start(self, job: Callable[[], str], snaps: Sequence[Picture] = ()) -> None:
-        def run() -> None:
-            try:
-                self.message, self._snaps = job(), snaps
-            except EdgeFewshotError as error:
-                self.message = str(error)
-            finally:
-                with self._lock:
-                    self._saving -= 1
-
+    def _submit(self, command: Command, sender: Sender, request: _Request | None = None) -> None:
         self._saving += 1
-        self._defer(run)
+        snaps = self._said[1] if request else ()
+        sent = self._send(command, sender, request.track if request else None)
+        sent.add_done_callback(partial(self._report, request, snaps))
 
-    def _save(self, request: _Request) -> str:
-        label = request.label or ""
-        if not request.capture:
-            assert request.mistaken
-            return self._correct([request.mistaken.picture], label, request.mistaken.track)
-        enrol, capture = self._recognizer.enrol, request.capture
-        pictures, track = capture.picker.with_turns(), capture.track
-        if request.class_id:
-            if not (known := self._recognizer.store.by_id(request.class_id)):
-                return "That class has been erased meanwhile. Nothing was added."
-            done = self.teach(partial(enrol, known.label, pictures, create=False), track)
-        elif label_key(label) == NONE_LABEL:
-            return self._correct(capture.picker.pictures, label, track)
-        else:
-            done = self.teach(
-                partial(enrol, label, pictures, expires=self.expiry_for(label)), track
-            )
-        said = f"Enrolled '{done.label}' with {counted(len(done.snap_ids), 'new snap')}."
-        return " ".join((said, *[_OF_THE_MIDDLE] * capture.middle, *done.warnings))
+    def _report(
+        self, request: _Request | None, snaps: Sequence[Picture], sent: Future[Done]
+    ) -> None:
+        with self._lock:
+            error = sent.exception()
+            if isinstance(error, AnotherPersonError) and request and self._ask_again(request):
+                self.say(f"{error} If it is one person, type the same name again.", snaps)
+            elif error:
+                self.say(str(error))
+            else:
+                self.say(_outcome(sent.result(), request), snaps)
+            self._saving -= 1
 
-    def _correct(self, pictures: list[Picture], label: str, track: Track | None) -> str:
-        expires = self.expiry_for(label)
-        done = self.teach(
-            partial(self._recognizer.correct, pictures, label, expires=expires), track
-        )
-        return f"Corrected to '{done.label or NONE_LABEL}'. This picture is kept for that."
-
-    def expiry_for(self, label: str | None) -> When | None:
-        """A class that is created now gets the lifetime. One that exists keeps its own."""
-        return None if label and self._recognizer.store.find(label) else self._lifetime
-
-    def _undo(self) -> str:
-        if not (done := self._undoable.undo()):
-            return "There is nothing to undo. Only a recent enrolment or correction can be."
-        self._recognizer.cache.refresh()
-        self._undone()
-        return f"Undid the last change to '{done.label or NONE_LABEL}'."
-
-    def _faces(self) -> bool:
-        return self._recognizer.cache.knowledge().pipeline.faces
+    def _ask_again(self, request: _Request) -> bool:
+        target, listed = request.command.target, self._knowledge().gallery.listed
+        if isinstance(target, ById):
+            target = next((known.label for known in listed if known.id == target.id), None)
+        if self._request or not (target and request.sender.answers):
+            return False
+        request.prompt = Prompt("Name", self._free_name(), request.sender.page)
+        request.doubted, request.of_a_person, request.asked_s = label_key(target), True, None
+        self._request = request
+        return True
 
     def _free_name(self) -> str:
-        listed = self._recognizer.cache.knowledge().gallery.listed
-        taken = {label_key(known.label) for known in listed}
-        first = len(listed) + self._saving + 1
-        names = (numbered(number, self._faces()) for number in itertools.count(first))
+        pipeline, gallery = self._knowledge()
+        taken = {label_key(known.label) for known in gallery.listed}
+        first = len(gallery.listed) + 1
+        names = (numbered(number, pipeline.faces) for number in itertools.count(first))
         return next(name for name in names if name not in taken)
+
+
+def _labelled(command: Teach, label: str, numbered: bool) -> Teach:
+    return replace(
+        command, target=None if label_key(label) == NONE_LABEL else label, numbered=numbered
+    )
+
+
+def _outcome(done: Done, request: _Request | None) -> str:
+    if not (request and done.enrolment):
+        return done.text
+    middle = bool(request.capture and request.capture.middle)
+    return " ".join((done.text, *[_OF_THE_MIDDLE] * middle, *done.enrolment.warnings))

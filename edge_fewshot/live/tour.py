@@ -21,10 +21,10 @@ class Tour:
             self._live.press(" ")
         elif self._answered < self._pressed and shown_s > 2.2:
             self._answered = self._pressed
-            self._live.teacher.answer(_TAUGHT[self._pressed - 1])
+            self._live.answer(_TAUGHT[self._pressed - 1])
         elif self._pressed == turn == len(_TAUGHT) and shown_s > 1.3:
             self._pressed = self._answered = turn + 1
             if not self._ends:
-                self._live.teacher.message = "Teach it the bottle: press Space."
+                self._live.say("Teach it the bottle: press Space.")
         elif self._ends and turn >= 2 * len(PRODUCTS):
             self._live.stop()

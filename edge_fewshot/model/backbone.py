@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import ModelError
 from ..images import Floats, Picture, Pixels, decoded, resized, unit
 from .cpu import this_cpu
-from .embedder import DrawnStrangers
+from .embedder import SyntheticStrangers
 from .metadata import KEY, Metadata, unpack
 from .session import RuntimeMissingError, Session, open_session
 from .views import VIEWS_VERSION, altered_views
@@ -57,7 +57,7 @@ class Backbone:
         self.identity = f"{self.metadata.identity}.{VIEWS_VERSION}"
         width = len(self._self_test())
         drawn = unpack(self.metadata.strangers).reshape(-1, width)
-        self.strangers = DrawnStrangers(drawn, self.metadata.apart)
+        self.strangers = SyntheticStrangers(drawn, self.metadata.apart)
 
     def embed(self, pixels: Pixels) -> Floats:
         """The unit vector (D,) of a square picture of any size."""

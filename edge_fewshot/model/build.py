@@ -21,11 +21,11 @@ from ..progress import Progress, silent, tracked
 from .backbone import run_network, with_colour
 from .cards import Card
 from .cpu import Cpu, this_cpu
-from .drawn import drawn_picture
 from .graphs import accept_pixels
 from .metadata import KEY, Metadata, Precision, pack
 from .quantise import quantise
 from .session import open_session
+from .synthetic import synthetic_picture
 
 # The least cosine to the reference, on average and for the worst picture.
 PARITY: dict[Precision, tuple[float, float]] = {"float": (0.9999, 0.999), "int8": (0.995, 0.98)}
@@ -65,7 +65,7 @@ def build(
     """
     size, cpu = card.recipe.size, options.cpu or this_cpu()
     photos = [resized(photo, size) for photo in options.photos]
-    drawn = [drawn_picture(seed, size) for seed in _CHECK_SEEDS]
+    drawn = [synthetic_picture(seed, size) for seed in _CHECK_SEEDS]
     checks = drawn + photos[1::4]
     output.parent.mkdir(parents=True, exist_ok=True)
     # Not the system's scratch folder, which on a Pi may be a small disk in memory.
@@ -76,7 +76,7 @@ def build(
         truth = np.array([reference(p) for p in checks]) if reference else trials[0].vectors
         if options.precision != "float":
             calibration = photos + [
-                drawn_picture(s, size) for s in _CALIBRATION_SEEDS[len(photos) :]
+                synthetic_picture(s, size) for s in _CALIBRATION_SEEDS[len(photos) :]
             ]
             quantised = Path(scratch, "int8.onnx")
             quantise(folded, quantised, card.quantisation, cpu, calibration)

@@ -10,9 +10,9 @@ from onnx import helper
 
 from ..images import Floats, Pixels
 from .cells import joined
-from .drawn import drawn_picture
 from .metadata import KEY, pack
 from .session import open_session
+from .synthetic import synthetic_picture
 
 # The residual blocks that end the first two stages, with the stride that brings each to cells.
 # Later stages cost half as much again, and tell a held thing from its holder no better.
@@ -34,7 +34,7 @@ def cell_model(source: Path, scratch: Path) -> onnx.ModelProto:
         maps = np.array([joined(session.run(None, {"picture": p[None]})) for p in pictures])
         return maps.reshape(-1, maps.shape[-1])
 
-    pictures = [drawn_picture(seed, 128) for seed in _FITTED_TO]
+    pictures = [synthetic_picture(seed, 128) for seed in _FITTED_TO]
     plain, disturbed = cells(pictures), cells([*map(_disturbed, pictures, _FITTED_TO)])
     helper.set_model_props(model, {KEY: pack(np.c_[plain.mean(0), _projection(plain, disturbed)])})
     return model

@@ -7,7 +7,7 @@ from ..images import Floats, Picture, Pixels, unit
 
 
 @dataclass(frozen=True, eq=False)
-class DrawnStrangers:
+class SyntheticStrangers:
     """For a general network: examples of nothing, against which a metric is fitted."""
 
     vectors: Floats
@@ -41,7 +41,7 @@ class KnownStrangers:
         return cosines
 
 
-Strangers = DrawnStrangers | KnownStrangers
+Strangers = SyntheticStrangers | KnownStrangers
 
 
 class Embedder(Protocol):

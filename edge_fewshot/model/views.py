@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..images import Picture, Pixels, resized
-from .drawn import drawn_picture
+from .synthetic import synthetic_picture
 
 # Raise this with any change here: stores then embed their snaps again.
 VIEWS_VERSION = 1
@@ -85,4 +85,4 @@ def _oval(side: int) -> Pixels:
 
 @cache
 def _clutter(index: int, side: int) -> Pixels:
-    return drawn_picture(2000 + index, side)
+    return synthetic_picture(2000 + index, side)

@@ -1,9 +1,9 @@
 """Recording visits in the store as they happen."""
 
 from ..errors import StoreError
-from ..gallery import visits
-from ..gallery.database import new_id
-from ..gallery.store import Store
+from ..store import visits
+from ..store.database import new_id
+from ..store.store import Store
 from ..tracking.events import Event
 from .outbox import NotDeliveredError, Outbox
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..camera import Frame, NoFrame
 from ..errors import EdgeFewshotError
 from ..live.loop import Live
+from ..live.senders import BROKER
 from ..tracking.events import Event
 from . import home_assistant
 from .broker import Broker
@@ -102,8 +103,7 @@ class Mqtt:
         elif not message.retain:
             try:
                 label = message.payload.decode().strip()
-                numbered = label in ("", home_assistant.PRESS)
-                self._live.teacher.enrol(None if numbered else label, ask=False)
+                self._live.enrol("" if label == home_assistant.PRESS else label, BROKER)
             except (EdgeFewshotError, UnicodeDecodeError) as error:
                 log.warning("Ignored a command from the broker: %s", error)
 

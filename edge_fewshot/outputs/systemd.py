@@ -48,6 +48,14 @@ def unit(command: Sequence[str], user: str, environment: Mapping[str, str]) -> s
     return _UNIT.format(user=user.replace("%", "%%"), environment=lines, command=" ".join(words))
 
 
+def writes_to_journal() -> bool:
+    """The variable alone is not enough: a desktop's terminals inherit it."""
+    streams = (os.fstat(number) for number in (1, 2))
+    with suppress(OSError):
+        return os.environ.get("JOURNAL_STREAM") in {f"{s.st_dev}:{s.st_ino}" for s in streams}
+    return False
+
+
 def _quoted(word: str) -> str:
     if not word.isprintable():
         raise InputError(f"{word!r} has a control character, which a unit cannot hold. Rename it.")

@@ -135,7 +135,9 @@ class Tracker:
         track.in_region |= track.motion.crossed(self.area)
         if track.number or track.subject.prominent or (track.in_region and gallery.listed):
             track.observe(self._embedder, gallery, time_s)
-        if other := track.evidence.weigh(gallery, time_s, same=self.hold):
+        if other := track.evidence.weigh(
+            gallery, time_s, same=self.hold and self._finder.has_sides
+        ):
             events, earlier = self._end(track, time_s), track
             track = Track(track.subject, time_s, self._view, other)
             track.in_region, track.latest, track.observed = True, earlier.latest, earlier.observed

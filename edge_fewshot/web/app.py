@@ -9,11 +9,12 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 
-from ..errors import EdgeFewshotError, InputError, NotFoundError
+from ..errors import AnotherPersonError, EdgeFewshotError, InputError, NotFoundError
 from ..live.loop import Live
-from . import camera_routes, gallery_routes, map_routes, monitoring, review
+from . import camera_routes, gallery_routes, map_routes, monitoring, review_routes
 from .guard import Guard
 
+_STATUSES = {NotFoundError: 404, AnotherPersonError: 409, InputError: 400}
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -22,7 +23,7 @@ def create_app(live: Live, token: str) -> FastAPI:
     app = FastAPI(
         title="edge-fewshot", version=version("edge-fewshot"), docs_url=None, redoc_url=None
     )
-    for module in (monitoring, gallery_routes, camera_routes, review, map_routes):
+    for module in (monitoring, gallery_routes, camera_routes, review_routes, map_routes):
         module.add_routes(app, live)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
@@ -52,9 +53,7 @@ def _explain(_: Request, error: Exception) -> Response:
         return _refusal("; ".join(faults), 422)
     if isinstance(error, ClientDisconnect):
         return _refusal("The upload was cut short.", 400)
-    status = (
-        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
-    )
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
     return _refusal(str(error), status)
 
 

@@ -18,6 +18,7 @@ from ..errors import NotFoundError
 from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
 from ..tracking.events import Event
+from .sending import From
 
 MOST_VIEWERS = 20
 _PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 1 / 15
@@ -26,7 +27,7 @@ _EVENTS_KEPT = 1000
 
 
 class Key(BaseModel):
-    key: str = Field(pattern="^[ e1-9wub]$")
+    key: str = Field(pattern="^[ e1-9wurb]$")
 
 
 class Answer(BaseModel):
@@ -84,7 +85,7 @@ def status_json(live: Live) -> dict[str, Any]:
             for s in status.subjects
         ],
         "numbered": [known.label for known in status.classes[:9]],
-        "revision": live.recognizer.cache.revision,
+        "revision": live.recognizer.cache.revision.classes,
     }
 
 
@@ -120,20 +121,17 @@ def add_routes(app: FastAPI, live: Live) -> None:
         raise NotFoundError("That snap is no longer shown.")
 
     @app.post("/api/keys")
-    def press(pressed: Key) -> dict[str, Any]:
+    def press(pressed: Key, sender: From) -> dict[str, Any]:
         """Press one of the window's keys. Returns the status."""
-        if not live.camera and pressed.key != "u":
+        if not live.camera and pressed.key not in "ur":
             raise NotFoundError("This service runs without a camera. Upload photos instead.")
-        live.press(pressed.key)
+        live.press(pressed.key, sender)
         return status_json(live)
 
     @app.post("/api/answer")
-    def answer(given: Answer) -> dict[str, Any]:
+    def answer(given: Answer, sender: From) -> dict[str, Any]:
         """Answer the status's prompt. Returns the status."""
-        if given.text is None:
-            live.teacher.cancel()
-        else:
-            live.teacher.answer(given.text)
+        live.answer(given.text, sender)
         return status_json(live)
 
 

@@ -3,28 +3,32 @@
 A label travels in the query or the body, never in the path, where `../x` would not stay text.
 """
 
+import asyncio
 import os
+import threading
 from collections.abc import Iterator
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
 from typing import Annotated, Any, BinaryIO
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from ..enrolment.commands import Amend, DeleteSnap, Forget, Join, Teach
 from ..errors import InputError
-from ..gallery import visits
 from ..gallery.records import NONE_OF_MINE
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
 from ..photos import Upload
+from ..store import visits
 from ..times import parse_when
+from .sending import From, carried_out, target
 
 MOST_PHOTOS = 50
 # Each decoded photo takes memory, and the camera needs its share of the CPU.
 _AT_ONCE = 2
+_CANCELLED_EVERY_S = 0.02
 _PHOTO_BODY = {
     "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
     "required": True,
@@ -34,8 +38,10 @@ Json = dict[str, Any]
 
 
 class Change(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     label: str | None = Field(None, description="A new name.")
-    expires: str | None = Field(None, description="A span like 8h, a date, or '' for never.")
+    expires: str | None = Field(None, description="A span like 8h, a date, or null for never.")
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
@@ -45,7 +51,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
 
 
 def _add_recognition(app: FastAPI, live: Live) -> None:
-    recognizer, heavy = live.recognizer, CapacityLimiter(_AT_ONCE)
+    recognizer, heavy, uploading = live.recognizer, *map(CapacityLimiter, (_AT_ONCE, _AT_ONCE))
 
     @app.post("/api/classify", openapi_extra={"requestBody": _PHOTO_BODY})
     async def classify(request: Request) -> Json:
@@ -58,20 +64,34 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
 
     @app.post("/api/enrol")
     async def enrol(
-        label: Annotated[str, Form()],
+        request: Request,
+        sender: From,
         photos: Annotated[list[UploadFile], File(default_factory=list, max_length=MOST_PHOTOS)],
+        label: Annotated[str | None, Form()] = None,
+        class_id: Annotated[str | None, Form(description="In place of a label.")] = None,
         words: Annotated[str | None, Form(description="With the siglip model.")] = None,
         expires: Annotated[str | None, Form(description="A span like 8h, or a date.")] = None,
+        same_person: Annotated[bool, Form(description="Even if the faces differ.")] = False,
     ) -> Json:
-        """Create a class, or add to it, from photos."""
-
-        def work() -> Json:
-            uploads = [Upload(photo.filename or "A photo", photo.file.read()) for photo in photos]
-            until = parse_when(expires) if expires else live.teacher.expiry_for(label)
-            enrol = partial(recognizer.enrol, label, uploads, words=words, expires=until)
-            return asdict(live.teacher.teach(enrol))
-
-        return await to_thread.run_sync(work, limiter=heavy)
+        """Create a class, or add to it, from photos. Hanging up before the answer cancels it."""
+        async with uploading:
+            cancelled = threading.Event()
+            command = Teach(
+                target(label, class_id),
+                [Upload(photo.filename or "A photo", await photo.read()) for photo in photos],
+                words=words,
+                expires=parse_when(expires) if expires else None,
+                same_person=same_person,
+                cancelled=cancelled,
+            )
+            work = asyncio.ensure_future(carried_out(live, command, sender))
+            while not work.done():
+                if await request.is_disconnected():
+                    cancelled.set()
+                await asyncio.wait([work], timeout=_CANCELLED_EVERY_S)
+        done = work.result().enrolment
+        assert done
+        return asdict(done)
 
     @app.get("/api/visits")
     def recent_visits(limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[Json]:
@@ -97,7 +117,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _add_classes(app: FastAPI, live: Live) -> None:
-    recognizer, store = live.recognizer, live.recognizer.store
+    store = live.recognizer.store
 
     @app.get("/api/classes")
     def list_classes(
@@ -106,10 +126,10 @@ def _add_classes(app: FastAPI, live: Live) -> None:
         limit: Annotated[int, Query(ge=1, le=20_000)] = 20_000,
     ) -> Json:
         """In the order of enrolment. `total` counts all that match the search."""
-        found = [c for c in recognizer.classes() if search.strip().casefold() in c.label.casefold()]
+        found = [c for c in store.classes() if search.strip().casefold() in c.label.casefold()]
         with store.reading():
             shown = [
-                {**known.to_json(), "snap_ids": store.snap_ids(known.id)}
+                {**known.to_json(), "class_id": known.id, "snap_ids": store.snap_ids(known.id)}
                 for known in found[offset : offset + limit]
             ]
             return {
@@ -119,23 +139,31 @@ def _add_classes(app: FastAPI, live: Live) -> None:
             }
 
     @app.patch("/api/classes", status_code=204)
-    def change_class(label: str, change: Change) -> None:
+    async def change_class(
+        change: Change, sender: From, label: str | None = None, class_id: str | None = None
+    ) -> None:
         """Rename a class, or set its expiry."""
-        with store.writing():
-            if change.expires is not None:
-                recognizer.expire(label, parse_when(change.expires) if change.expires else None)
-            if change.label is not None:
-                recognizer.rename(label, change.label)
+        command = Amend(target(label, class_id), change.label)
+        if "expires" in change.model_fields_set:
+            never = (change.expires or "").strip().lower() in ("", "never")
+            command = replace(
+                command, expires="never" if never else parse_when(change.expires or "")
+            )
+        elif change.label is None:
+            raise InputError('That changes nothing. Send a "label", or "expires".')
+        await carried_out(live, command, sender)
 
     @app.post("/api/classes/join", status_code=204)
-    def join_classes(label: str, into: str) -> None:
-        """Make two classes one, under the second name."""
-        recognizer.join(label, into)
+    async def join_classes(
+        into: str, sender: From, label: str | None = None, class_id: str | None = None
+    ) -> None:
+        """Make two classes one, under the second name and with the later of their expiries."""
+        await carried_out(live, Join(target(label, class_id), into), sender)
 
     @app.delete("/api/classes", status_code=204)
-    def forget(label: str) -> None:
+    async def forget(sender: From, label: str | None = None, class_id: str | None = None) -> None:
         """Erase a class, its pictures and its visits."""
-        recognizer.forget(label)
+        await carried_out(live, Forget(target(label, class_id)), sender)
 
 
 def _add_snaps(app: FastAPI, live: Live) -> None:
@@ -148,7 +176,6 @@ def _add_snaps(app: FastAPI, live: Live) -> None:
         return Response(to_jpeg(shrunk(picture.on(), 192)), media_type="image/jpeg")
 
     @app.delete("/api/snaps/{snap_id}", status_code=204)
-    def delete_snap(snap_id: str) -> None:
+    async def delete_snap(snap_id: str, sender: From) -> None:
         """A class goes with its last snap, unless it has words."""
-        store.picture(snap_id)
-        store.erase_snaps([snap_id])
+        await carried_out(live, DeleteSnap(snap_id), sender)

@@ -24,7 +24,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _NO_TOKEN = (
-    "This needs the token. Open the link that edge-fewshot printed when it started, or send the "
+    "This needs the token. Open the link that 'edge-fewshot link' prints, or send the "
     "header 'Authorization: Bearer TOKEN'."
 )
 

@@ -81,8 +81,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
     @app.get("/api/map/{map_id}/live")
     def subjects(map_id: int) -> list[dict[str, Any]]:
         """Where the subjects in view lie on that map."""
-        known, pipeline = maps.get(map_id), recognizer.cache.knowledge().pipeline
-        if not known or known.identity != pipeline.embedder.identity:
+        if not (known := maps.get(map_id)) or known.identity != live.watch.identity:
             return []
         return [
             {

@@ -65,7 +65,7 @@ class Console:
         self, live: Live, address: str, certificate: Path | None = None, key: Path | None = None
     ) -> None:
         self.token = token_for(live.recognizer.store.path)
-        self._live, self._scheme = live, "https" if certificate else "http"
+        self._live, self._secure = live, bool(certificate)
         config = uvicorn.Config(
             create_app(live, self.token),
             ssl_certfile=certificate,
@@ -95,21 +95,29 @@ class Console:
 
     @property
     def address(self) -> str:
-        host = _own_address() if self.host in ("0.0.0.0", "::") else self.host
-        return f"{self._scheme}://{f'[{host}]' if ':' in host else host}:{self.port}"
+        return address_of(self.host, self.port, self._secure)
 
     def invitation(self) -> str:
-        """The link that signs a browser in, also as a QR code."""
-        link, code = f"{self.address}/?token={self.token}", io.StringIO()
-        segno.make(link).terminal(code, compact=True, border=2)
-        local = self.host.startswith("127.") or self.host == "::1"
-        hint = f"\nOnly this computer can open it. For a phone, use --web 0.0.0.0:{self.port}."
-        return f"{code.getvalue()}The console is at {link}{hint * local}"
+        return invitation(self.host, self.port, self._secure, self.token)
 
     def close(self) -> None:
         self._live.stop()  # which ends the streams
         self._server.should_exit = True
         self._thread.join(5)
+
+
+def address_of(host: str, port: int, secure: bool) -> str:
+    host = _own_address() if host in ("0.0.0.0", "::") else host
+    return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def invitation(host: str, port: int, secure: bool, token: str) -> str:
+    """The link that signs a browser in, also as a QR code."""
+    link, code = f"{address_of(host, port, secure)}/?token={token}", io.StringIO()
+    segno.make(link).terminal(code, compact=True, border=2)
+    local = host.startswith("127.") or host in ("::1", "localhost")
+    hint = f"\nOnly this computer can open it. For a phone, use --web 0.0.0.0:{port}."
+    return f"{code.getvalue()}The console is at {link}{hint * local}"
 
 
 def _own_address() -> str:

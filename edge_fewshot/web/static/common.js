@@ -21,17 +21,22 @@ export function when(moment) {
   return date.toLocaleString([], { timeStyle: "short", ...(today ? {} : { dateStyle: "medium" }) });
 }
 
-export async function api(method, path, { query, body } = {}) {
+// It tells this page's questions from another's, and outlasts a reload.
+export const PAGE_ID = (sessionStorage.page ??= Math.random().toString(36).slice(2));
+
+export async function api(method, path, { query, body, signal } = {}) {
   const json = body && !(body instanceof FormData);
   const response = await fetch(`api/${path}${query ? `?${new URLSearchParams(query)}` : ""}`, {
     method,
-    headers: json ? { "Content-Type": "application/json" } : {},
+    signal,
+    headers: { "X-Page": PAGE_ID, ...(json && { "Content-Type": "application/json" }) },
     body: json ? JSON.stringify(body) : body,
   }).catch(() => {
     throw new Error("The device does not answer. Check that it is running.");
   });
   if (!response.ok) {
-    throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
+    const { detail } = await response.json().catch(() => ({}));
+    throw Object.assign(new Error(detail ?? response.statusText), { status: response.status });
   }
   return response.status === 204 ? null : response.json();
 }
@@ -59,24 +64,49 @@ export function nameField(text, properties = {}) {
   return made;
 }
 
-/** Ask before acting. If the action fails, the dialog stays open and says why. */
+/** Ask before acting. If the action fails, the dialog stays open and says why.
+ *
+ * The action gets a signal that fires if the dialog is closed meanwhile, and whether the user has
+ * said that faces which differ are of one person.
+ */
 export function ask(title, parts, verb, action) {
-  const [dialog, ok] = [$("dialog"), $("dialog-ok")];
+  const [dialog, ok, cancelled] = [$("dialog"), $("dialog-ok"), new AbortController()];
+  const same = field("It is the same person", { type: "checkbox", required: false });
+  same.label.hidden = true;
   $("dialog-title").textContent = title;
-  $("dialog-body").replaceChildren(...parts.map((part) => part.label ?? part));
+  $("dialog-body").replaceChildren(...[...parts, same].map((part) => part.label ?? part));
   $("dialog-error").textContent = "";
-  ok.textContent = verb;
-  $("dialog-cancel").onclick = () => dialog.close();
+  Object.assign(ok, { textContent: verb, disabled: false });
+  dialog.oncancel = $("dialog-cancel").onclick = () => (cancelled.abort(), dialog.close());
   dialog.firstElementChild.onsubmit = async (event) => {
     event.preventDefault();
     ok.disabled = true;
-    try {
-      await action();
-      dialog.close();
-    } catch (error) {
-      $("dialog-error").textContent = error.message;
-    }
+    const error = await action(cancelled.signal, same.input.checked).then(() => null, (failure) => failure);
+    if (cancelled.signal.aborted) return;
     ok.disabled = false;
+    if (!error) return dialog.close();
+    $("dialog-error").textContent = error.message;
+    same.label.hidden &&= error.status !== 409;
   };
   dialog.showModal();
 }
+
+// The second tap of a double tap would act again, or hit whatever has taken the control's place.
+const DOUBLE_TAP_MS = 450, DOUBLE_TAP_PX = 24;
+let lastTap;
+addEventListener("click", (event) => {
+  if (!event.detail || !event.target.closest("button:not(.repeats), a")) return;
+  const again = lastTap && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS
+    && Math.hypot(event.clientX - lastTap.clientX, event.clientY - lastTap.clientY) < DOUBLE_TAP_PX;
+  lastTap = event;
+  if (!again) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
+// A button that is clicked does not take the focus, or Space would press it again later.
+addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button, a")) return;
+  event.preventDefault();
+  if (document.activeElement.matches("button, a")) document.activeElement.blur();
+});

@@ -23,14 +23,15 @@ async function load() {
   $("more").hidden = found.total <= shown;
 }
 
-function card({ label, snap_ids: ids, expires, words }) {
+function card(known) {
+  const { label, snap_ids: ids, expires, words } = known;
   const facts = [counted(ids.length, "snap"), words && `“${words}”`, expires && `until ${when(expires)}`];
   const actions = { Rename: rename, Add: upload, Expiry: expire, Join: join, Delete: forget };
   return element("article", { className: "card", ariaLabel: label },
     element("div", {}, element("h2", {}, label), element("p", { className: "dim small" }, facts.filter(Boolean).join(" · "))),
     snaps(ids, label),
     element("div", { className: "row actions" }, ...Object.entries(actions).map(([text, action]) =>
-      button(text, () => action(label), action === forget ? "bad" : ""))));
+      button(text, () => action(known), action === forget ? "bad" : ""))));
 }
 
 function snaps(ids, label) {
@@ -44,43 +45,69 @@ function snaps(ids, label) {
 }
 
 function change(title, parts, verb, action) {
-  ask(title, parts, verb, () => action().then(load));
+  ask(title, parts, verb, (...given) => action(...given).then(load));
 }
 
-function rename(label) {
+// Each names its class by id: while a dialog is open, the label may pass to another.
+function rename({ label, class_id }) {
   const name = field("New name", { value: label, maxLength: 120 });
   change(`Rename “${label}”`, [name], "Rename", () =>
-    api("PATCH", "classes", { query: { label }, body: { label: name.input.value } }));
+    api("PATCH", "classes", { query: { class_id }, body: { label: name.input.value } }));
   name.input.select();
 }
 
-function expire(label) {
-  const span = field("Erase it after a span (8h, 7d) or on a date (2030-12-31). Empty means never.", { required: false });
-  change(`Expiry of “${label}”`, [span], "Set", () =>
-    api("PATCH", "classes", { query: { label }, body: { expires: span.input.value.trim() } }));
+function expire({ label, class_id, expires }) {
+  const span = field("Erase it after a span, like 8h or 7d", { required: false });
+  const time = field("Or at this time, by your own clock", { required: false, type: "datetime-local" });
+  const never = field("Or never erase it", { required: false, type: "checkbox", checked: !expires });
+  const moment = new Date(expires);
+  const was = (time.input.value = expires ? new Date(moment - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16) : "");
+  for (const { input } of [span, time, never]) {
+    input.oninput = () => {
+      for (const other of [span, time]) if (other.input !== input) other.input.value = "";
+      never.input.checked &&= input === never.input;
+    };
+  }
+  change(`Expiry of “${label}”`, [span, time, never], "Set", async () => {
+    const typed = span.input.value.trim() || time.input.value;
+    if (!typed && !never.input.checked) throw new Error("Give a span or a time, or tick “never”.");
+    if (typed && typed === was) return;
+    await api("PATCH", "classes", { query: { class_id }, body: { expires: typed ? inOwnZone(typed) : null } });
+  });
 }
 
-function join(label) {
+/** A typed date or time is meant by this browser's clock, and the device's may be in another zone. */
+function inOwnZone(text) {
+  const [, day, time] = text.match(/^(\d{4}-\d\d-\d\d)(?:[T ]+([\d:]+))?$/) ?? [];
+  if (!day && /[a-z]$/i.test(text)) return text; // a span
+  const moment = new Date(`${day}T${time ?? "23:59:59"}`);
+  if (!day || moment.getDate() !== Number(day.slice(8))) throw new Error(`“${text}” is not a time. Pick one below.`);
+  return moment.toISOString();
+}
+
+function join({ label, class_id }) {
   const into = nameField("Move its snaps into the class called");
-  change(`Join “${label}” to another class`, [into], "Join", () =>
-    api("POST", "classes/join", { query: { label, into: into.input.value } }));
+  const note = element("p", { className: "dim small" }, "The two keep the later of their expiries.");
+  change(`Join “${label}” to another class`, [into, note], "Join", () =>
+    api("POST", "classes/join", { query: { class_id, into: into.input.value } }));
 }
 
-function forget(label) {
+function forget({ label, class_id }) {
   const note = element("p", {}, "Its snaps and visits are erased for good.");
-  change(`Delete “${label}”?`, [note], "Delete", () => api("DELETE", "classes", { query: { label } }));
+  change(`Delete “${label}”?`, [note], "Delete", () => api("DELETE", "classes", { query: { class_id } }));
 }
 
-function upload(label = "") {
-  const name = nameField("Name", { value: label });
+function upload(known) {
+  const name = !known && nameField("Name");
   const photos = field("Photos (up to 50)", { type: "file", multiple: true, accept: "image/*,.heic,.heif" });
-  change("Enrol from photos", [name, photos], "Enrol", async () => {
+  const title = known ? `Add photos to “${known.label}”` : "Enrol from photos";
+  change(title, known ? [photos] : [name, photos], "Enrol", async (signal, samePerson) => {
     const body = new FormData();
-    body.append("label", name.input.value);
+    body.append(...(known ? ["class_id", known.class_id] : ["label", name.input.value]));
+    body.append("same_person", samePerson);
     for (const photo of photos.input.files) body.append("photos", photo);
-    const done = await api("POST", "enrol", { body });
-    const added = `Added ${counted(done.snap_ids.length, "snap")} to “${done.label}”.`;
-    toast([added, ...done.skipped.map((why) => `Skipped: ${why}`), ...done.warnings].join(" "));
+    const done = await api("POST", "enrol", { body, signal });
+    toast([done.text, ...done.skipped.map((why) => `Skipped: ${why}`), ...done.warnings].join(" "));
   });
 }
 

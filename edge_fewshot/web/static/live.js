@@ -1,6 +1,6 @@
 // The live picture, the keys, and the recent visits.
 
-import { $, api, element, when } from "./common.js";
+import { $, PAGE_ID, api, element, when } from "./common.js";
 
 let timer, numbered, sending = Promise.resolve(), unanswered = 0;
 
@@ -22,15 +22,16 @@ export function update(status) {
   $("picture").hidden = !status.size;
   $("no-picture").hidden = status.camera;
   setText($("headline"), status.headline);
-  setText($("coaching"), status.message);
   $("headline").className = $("similarity").className = tone;
   $("similarity").style.width = `${100 * (main?.similarity ?? 0)}%`;
   showBoxes(status);
   showSnaps(status.snaps);
   showNumbered(status.numbered);
-  for (const key of document.querySelectorAll("#keys button:not([data-key=u]), #numbered button")) key.disabled = !status.camera;
+  for (const key of document.querySelectorAll("#keys button:not([data-key=u], [data-key=r]), #numbered button")) key.disabled = !status.camera;
   // A status from before our own key press must not take the name field away again.
-  if (!unanswered) showPrompt(status.prompt);
+  if (!unanswered) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);
+  const elsewhere = status.prompt && status.prompt.page !== PAGE_ID;
+  setText($("coaching"), elsewhere ? "Someone else is typing a name." : status.message);
 }
 
 // A screen reader says a live region again each time it is set.
@@ -111,6 +112,7 @@ $("cancel").onclick = () => send("answer", { text: null });
 $("prompt").onsubmit = (event) => {
   event.preventDefault();
   send("answer", { text: $("answer").value });
+  $("answer").value = ""; // another question may follow
 };
 
 addEventListener("keydown", (event) => {
@@ -118,8 +120,8 @@ addEventListener("keydown", (event) => {
   if ($("live-page").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (key === "escape") return send("answer", { text: null });
   // Space on a button that has the keyboard's focus presses that button.
-  const taken = !$("prompt").hidden || (key === " " && event.target.matches("button:focus-visible"));
-  if (taken || !/^[ e1-9wub]$/.test(key)) return;
+  const taken = !$("prompt").hidden || (key === " " && event.target.matches("button"));
+  if (taken || !/^[ e1-9wurb]$/.test(key)) return;
   event.preventDefault();
   press(key);
 });

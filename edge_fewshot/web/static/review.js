@@ -2,6 +2,7 @@
 
 import { $, api, ask, button, counted, element, nameField, toast, when } from "./common.js";
 
+const leftOut = new Set();
 let timer, shown;
 
 export function open() {
@@ -23,26 +24,42 @@ async function load() {
   $("groups").replaceChildren(...(groups.length ? groups.map(card) : [none]));
 }
 
-function card({ visits, suggestion }) {
-  const ids = visits.map(({ id }) => id);
-  const name = async (label) => {
-    await api("POST", "review/name", { body: { visits: ids, label } });
-    toast(label === null ? "Marked as none of yours." : `Named “${label}”.`);
+function card({ visits, suggestion, class_id }) {
+  const all = visits.map(({ id }) => id);
+  const chosen = () => {
+    const ids = all.filter((id) => !leftOut.has(id));
+    if (!ids.length) throw new Error("Every picture is left out. Tap one to bring it back.");
+    return ids;
+  };
+  const settle = async (action, body, said) => {
+    await api("POST", `review/${action}`, { body: { visits: chosen(), ...body } });
+    for (const id of all) leftOut.delete(id);
+    if (said) toast(said);
     await load();
   };
+  const name = (label, more) => settle("name", { label, ...more }, label === null ? "Marked as none of yours." : `Named “${label}”.`);
   const askName = () => {
     const typed = nameField("Name");
-    ask("Who or what is this?", [typed], "Save", () => name(typed.input.value));
+    ask("Who or what is this?", [typed], "Save", (_, same_person) => name(typed.input.value, { same_person }));
   };
   return element("article", { className: "card" },
     element("div", { className: "line" },
       element("strong", {}, counted(visits.length, "visit")),
       element("span", { className: "dim small" }, `last at ${when(visits[0].at)}`)),
-    element("div", { className: "snaps" }, ...ids.map((id) =>
-      element("img", { loading: "lazy", src: `api/review/${id}`, alt: "An unnamed visit" }))),
+    element("div", { className: "snaps" }, ...all.map(picture)),
     element("div", { className: "row actions" },
-      suggestion && button(`It is “${suggestion}”`, () => name(suggestion)),
+      suggestion && button(`It is “${suggestion}”`, () => name(suggestion, { class_id })),
       button("Name it", askName, "primary"),
       button("None of mine", () => name(null)),
-      button("Dismiss", () => api("POST", "review/dismiss", { body: { visits: ids } }).then(load))));
+      button("Dismiss", () => settle("dismiss"))));
+}
+
+function picture(id) {
+  const made = element("button", { ariaPressed: !leftOut.has(id) },
+    element("img", { loading: "lazy", src: `api/review/${id}`, alt: "An unnamed visit" }));
+  made.onclick = () => {
+    if (!leftOut.delete(id)) leftOut.add(id);
+    made.ariaPressed = !leftOut.has(id);
+  };
+  return made;
 }

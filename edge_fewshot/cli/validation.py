@@ -16,7 +16,7 @@ def settings_of(command: click.Command, config: Path | None) -> Given:
     return command.make_context(command.name, ["--config", str(config)] if config else []).params
 
 
-def vet(given: Given) -> None:
+def validate(given: Given) -> None:
     """A mistake here is one of usage, after which systemd does not start the service again."""
     try:
         check_settings(given)

@@ -10,7 +10,7 @@ import numpy as np
 from ..images import Pixels, resized
 
 
-def drawn_picture(seed: int, side: int) -> Pixels:
+def synthetic_picture(seed: int, side: int) -> Pixels:
     """Ever smaller shapes pile up on each other, like fallen leaves."""
     rng = np.random.default_rng(seed)
     canvas_side = 2 * side

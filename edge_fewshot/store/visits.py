@@ -1,6 +1,7 @@
 """The history of visits: who or what, and when. No pictures."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -55,7 +56,19 @@ def set_retention(store: Store, keep: timedelta | None) -> None:
 def clear(store: Store) -> None:
     with store.writing() as db:
         db.execute("DELETE FROM visits")
+        store.set("history cleared", str(time.time()))
         store.scrub_after("visits")
+
+
+def covers(store: Store, other: Store, gone: Container[str]) -> bool:
+    """Whether the other's latest visits are here, or have been erased, as with `gone` classes."""
+    since = max(_limits(store, time.time())[0], float(store.setting("history cleared") or 0))
+    with other.reading() as theirs, store.reading() as db:
+        query = "SELECT id, class FROM visits WHERE arrived > ? ORDER BY arrived DESC LIMIT ?"
+        return all(
+            class_id in gone or db.execute("SELECT 1 FROM visits WHERE id=?", (visit,)).fetchone()
+            for visit, class_id in theirs.execute(query, (since, _PAGE))
+        )
 
 
 def _limits(store: Store, now: float) -> tuple[float, int]:
@@ -64,7 +77,8 @@ def _limits(store: Store, now: float) -> tuple[float, int]:
 
 def has_old(store: Store, now: float) -> bool:
     with store.reading() as db:
-        return bool(db.execute(f"SELECT 1 {_OLD}", _limits(store, now)).fetchone())
+        old = db.execute(f"SELECT 1 {_OLD}", _limits(store, now)).fetchone()
+        return bool(old) and not store.left_alone
 
 
 def prune(store: Store, now: float) -> None:
@@ -82,7 +96,7 @@ def listed(store: Store, since: float = 0, class_id: str | None = None) -> Itera
             rows = db.execute(
                 "SELECT arrived, visits.id, label, similarity, left FROM visits"
                 " LEFT JOIN classes ON classes.id = class"
-                " WHERE (arrived, visits.id) > (?1, ?2) AND (?3 IS NULL OR class = ?3)"
+                " WHERE (arrived, visits.id) > (?1, ?2) AND (?3 IS NULL OR home = ?3)"
                 f" ORDER BY arrived, visits.id LIMIT {_PAGE}",
                 (*after, class_id),
             ).fetchall()

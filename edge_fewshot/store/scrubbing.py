@@ -9,9 +9,9 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 
-from .formats import migrate, pragma
+from .migrations import pragma
 
-SMALL_TABLES = ("classes", "snaps", "visits", "word_vectors")
+SMALL_TABLES = ("classes", "listed", "snaps", "visits", "changes")
 """Those without a spacer that hold more than random ids."""
 
 _DUE = "FROM settings WHERE name LIKE 'scrub %'"
@@ -32,7 +32,6 @@ def scrub(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA foreign_keys=OFF")
     try:
         db.execute("BEGIN IMMEDIATE")
-        migrate(db)
         for table in due(db):
             db.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table} ORDER BY rowid")
             db.execute(f"DELETE FROM {table}")

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import StoreError
+from ..gallery.gallery import Fit, Gallery, fit_gallery
+from ..gallery.metric import Metric
+from ..gallery.records import NONE_OF_MINE, ClassInfo
+from ..gallery.threshold import Thresholds
+from ..gallery.words import Words
 from ..images import Floats
-from ..model.embedder import DrawnStrangers, Embedder
-from .gallery import Fit, Gallery, fit_gallery
-from .metric import Metric
-from .records import NONE_OF_MINE, ClassInfo, from_blob
+from ..model.embedder import Embedder, SyntheticStrangers
+from .blobs import from_blob
 from .store import Store
-from .threshold import Thresholds
-from .words import Words
 
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
 _SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
@@ -27,37 +29,54 @@ _METHOD = 2
 _MOST_UNRELATED = 12
 
 
-def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, str | None]:
-    """The gallery, and the store's revision that it shows."""
+class Revision(NamedTuple):
+    classes: str | None
+    """Changes with any change to a class or a snap."""
+    vectors: str | None
+
+
+def revision_of(store: Store) -> Revision:
+    with store.reading():
+        return Revision(store.setting("revision"), store.setting("vectors"))
+
+
+def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
     with store.reading() as db:
-        revision = store.setting("revision")
+        revision = revision_of(store)
         if store.setting("identity") not in (None, embedder.identity):
             raise StoreError(f"{store.path} changed to another model meanwhile. Try again.")
         listed = store.classes()
         by_id = {known.id: known for known in listed}
-        by_id[NONE_OF_MINE] = ClassInfo(NONE_OF_MINE, "", 0)
+        none = (found := store.find(None)) and found.id
+        if none:
+            by_id[none] = ClassInfo(NONE_OF_MINE, "", 0)
         # In an order that depends on the pictures alone, with the negative examples last.
-        rows = db.execute("SELECT class, members, prototypes, digest FROM looks").fetchall()
-        rows.sort(key=lambda row: (row[0] == NONE_OF_MINE, row[3]))
-        described = dict(db.execute("SELECT class, vector FROM word_vectors"))
+        query = "SELECT class, members, prototypes, digest FROM clusters"
+        rows = [row for row in db.execute(query) if row[0] in by_id]
+        rows.sort(key=lambda row: (row[0] == none, row[3]))
+        query = (
+            "SELECT home, views FROM snaps JOIN classes ON classes.id = class"
+            " JOIN vectors ON snap = snaps.id WHERE digest ISNULL ORDER BY changed, words"
+        )
+        described = {home: views for home, views in db.execute(query) if home in by_id}
         ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
         members = [json.loads(row[1]) for row in rows]
         owners = np.repeat(np.arange(len(rows)), [len(clusters) for clusters in members])
         prototypes = np.frombuffer(b"".join(row[2] for row in rows), "<f2")
         prototypes = prototypes.reshape(len(owners), -1 if rows else embedder.strangers.width)
-        members = members[: sum(row[0] != NONE_OF_MINE for row in rows)]
+        members = members[: sum(row[0] != none for row in rows)]
         del rows
-        stamp = f"{_METHOD}.{revision}"
+        stamp = f"{_METHOD}.{revision.vectors}"
         fit = _kept_fit(db, stamp, embedder.strangers.width)
-        fitted = isinstance(embedder.strangers, DrawnStrangers)
-        sample = _sample(db, members) if fitted and not fit else {}
+        fitted = isinstance(embedder.strangers, SyntheticStrangers)
+        sample = _sample(store, members) if fitted and not fit else {}
         latest = store.snap_ids(NONE_OF_MINE)[-_MOST_UNRELATED:] if fitted else []
-        refused = [(store.picture(snap), views_of(db, snap)) for snap in latest]
+        refused = [(store.picture(snap), store.views(snap)) for snap in latest]
     if not fit:
         own = int(np.searchsorted(owners, len(members)))
         fit = fit_gallery(sample, prototypes[:own], owners[:own], embedder.strangers)
-        if sample:
-            _keep_fit(store, fit, stamp, revision)
+        if sample and not store.left_alone:
+            _keep_fit(store, fit, stamp, revision.vectors)
     classes = [by_id[class_id] for class_id in ids]
     gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), listed)
     gallery.unrelated = [picture for picture, views in refused if _unrelated(gallery, views)]
@@ -78,7 +97,7 @@ def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words |
     return Words(vectors, np.array(owners), np.array([classes[index].snaps for index in owners]))
 
 
-def _sample(db: sqlite3.Connection, members: list[list[list[str]]]) -> dict[int, list[Floats]]:
+def _sample(store: Store, members: list[list[list[str]]]) -> dict[int, list[Floats]]:
     sample, count = {}, 0
     for owner, clusters in enumerate(members):
         # Take from each cluster in turn, largest first.
@@ -86,16 +105,12 @@ def _sample(db: sqlite3.Connection, members: list[list[list[str]]]) -> dict[int,
         chosen = [snap for snap in turns if snap][:_SAMPLE_SNAPS_A_CLASS]
         kept = ([snap for snap in cluster if snap in chosen] for cluster in clusters)
         sample[owner] = [
-            np.array([views_of(db, snap) for snap in cluster]) for cluster in kept if cluster
+            np.array([store.views(snap) for snap in cluster]) for cluster in kept if cluster
         ]
         count += len(chosen)
         if count >= _SAMPLE_SNAPS:
             break
     return sample
-
-
-def views_of(db: sqlite3.Connection, snap_id: str) -> Floats:
-    return from_blob(db.execute("SELECT views FROM vectors WHERE snap=?", (snap_id,)).fetchone()[0])
 
 
 def _kept_fit(db: sqlite3.Connection, stamp: str, width: int) -> Fit | None:
@@ -114,7 +129,7 @@ def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:
     parts = [np.asarray(p, "<f4") for p in (thresholds, fit.metric.centre, fit.metric.precision)]
     # A store that is read-only, or on a full disk, is only slower to start.
     with suppress(StoreError), store.writing() as db:
-        if store.setting("revision") == revision:
+        if store.setting("vectors") == revision:
             db.execute("DELETE FROM fit")
             size = sum(part.nbytes for part in parts)
             row = db.execute("INSERT INTO fit VALUES (?, zeroblob(?))", (stamp, size)).lastrowid

@@ -3,18 +3,15 @@
 from contextlib import suppress
 
 from ..errors import StoreError
+from ..gallery.records import Scene
+from .blobs import from_blob, to_blob
 from .database import new_id
-from .formats import pragma
-from .records import Scene, from_blob, to_blob
 from .store import Store
-
-_FIRST_FORMAT = 3
 
 
 def load(store: Store) -> Scene:
     with store.reading() as db:
-        kept = pragma(db, "user_version") >= _FIRST_FORMAT
-        rows = db.execute("SELECT identity, vectors FROM scene").fetchall() if kept else []
+        rows = db.execute("SELECT identity, vectors FROM scene").fetchall()
     with suppress(StoreError):  # a damaged one is simply learnt again
         return {identity: from_blob(vectors).astype("f") for identity, vectors in rows}
     return {}
@@ -27,7 +24,6 @@ def erasure(store: Store) -> str | None:
 
 def save(store: Store, scene: Scene, last_erasure: str | None) -> bool:
     """Unless it has been erased since: a running camera must not bring it back."""
-    store.upgrade()
     with store.writing() as db:
         if erasure(store) != last_erasure:
             return False
@@ -40,5 +36,4 @@ def save(store: Store, scene: Scene, last_erasure: str | None) -> bool:
 def erase(store: Store) -> None:
     with store.writing() as db:
         store.set("scene erased", new_id())
-        if pragma(db, "user_version") >= _FIRST_FORMAT:
-            db.execute("DELETE FROM scene")
+        db.execute("DELETE FROM scene")

@@ -1,6 +1,7 @@
 """The store's SQLite file: opening it safely, transactions, and erasing for good."""
 
 import glob
+import hashlib
 import logging
 import os
 import shutil
@@ -13,12 +14,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import StoreError
+from ..errors import DamagedStoreError, StoreError
 from ..files import replacing
-from . import formats, scrubbing
-from .formats import APPLICATION_ID, FORMAT, pragma
+from . import scrubbing
+from .migrations import APPLICATION_ID, FORMAT, migrate, pragma
 
 log = logging.getLogger(__name__)
+
+BACKUP_OF = "backup of"
 
 # Long enough for another process to compact the largest store on an SD card.
 _BUSY_S = 120
@@ -31,10 +34,15 @@ def new_id() -> str:
 
 
 class Database:
-    """One connection, which any thread may use, one at a time."""
+    """One connection, which any thread may use, one at a time.
 
-    def __init__(self, path: Path, create: bool) -> None:
-        self.path = path
+    An older format is migrated. Without `upgrade`, or the right to write, a private copy is.
+    """
+
+    def __init__(self, path: Path, create: bool, upgrade: bool = True) -> None:
+        self.path, self._upgrade = path, upgrade
+        self.is_copy = False
+        self.place = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
         self._lock = threading.RLock()
         self._erasing = False
         # A kill leaves such a folder behind, so each erasure looks for them.
@@ -60,14 +68,14 @@ class Database:
             yield db
 
     def scrub_after(self, *tables: str) -> None:
-        """Leave no trace of what this transaction deletes: from these tables, or else from any."""
-        scrubbing.note_due(self._db, tables or scrubbing.SMALL_TABLES)
+        """Leave no trace of what this transaction deletes from these tables."""
+        scrubbing.note_due(self._db, tables)
         self._erasing = True
 
     def finish_erasing(self) -> None:
         """If it fails, it waits for another time. The rows are gone and zeroed all the same."""
         with self._lock, self._explained():
-            if not scrubbing.due(self._db):
+            if self.is_copy or not scrubbing.due(self._db):
                 return
             for unfinished in self.path.parent.glob(f"{glob.escape(self._copy_prefix)}*"):
                 shutil.rmtree(unfinished, ignore_errors=True)
@@ -80,12 +88,6 @@ class Database:
                     self.path,
                     error,
                 )
-
-    def upgrade(self) -> None:
-        """Bring an older store to the newest format. Outside any transaction."""
-        with self._lock, self._explained():
-            if pragma(self._db, "user_version") < FORMAT:
-                scrubbing.scrub(self._db)
 
     def check(self) -> None:
         """Read the whole file, and raise an error if it is damaged."""
@@ -102,6 +104,15 @@ class Database:
             closing(sqlite3.connect(part)) as copy,
         ):
             self._db.backup(copy)
+            with copy:
+                copy.execute("REPLACE INTO settings VALUES (?, ?)", (BACKUP_OF, self.place))
+            # SQLite would take it for the new file's, and play it back.
+            Path(f"{target}-journal").unlink(missing_ok=True)
+
+    def overwrite_with(self, source: "Database") -> None:
+        """In one transaction, which other programs that have it open see like any other."""
+        with self._lock, self._explained():
+            source._db.backup(self._db)
 
     def open_copy(self) -> BinaryIO:
         """A copy that has no name, and is gone once it is closed."""
@@ -156,29 +167,38 @@ class Database:
             # The default rollback journal is gone after each commit. A write-ahead log would
             # keep deleted data beside the store. EXTRA also syncs the journal's removal.
             db.executescript(
-                "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA synchronous=EXTRA;"
-                "PRAGMA trusted_schema=OFF"
+                "PRAGMA secure_delete=ON; PRAGMA synchronous=EXTRA; PRAGMA trusted_schema=OFF"
             )
-            self._create_or_check(db)
+            db = self._in_newest_format(db)
+            db.execute("PRAGMA foreign_keys=ON")
         except BaseException:
             db.close()
             raise
         self._inode = self.path.stat().st_ino
         return db
 
-    def _create_or_check(self, db: sqlite3.Connection) -> None:
-        if not pragma(db, "page_count"):
-            self.path.chmod(0o600)
-            db.execute("BEGIN IMMEDIATE")
-            # Another process may have created it while this one waited for the lock.
-            if not pragma(db, "user_version"):
-                formats.create(db)
-            db.commit()
-        if pragma(db, "user_version") > FORMAT:
+    def _in_newest_format(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        version, self.is_copy = pragma(db, "user_version"), False
+        if version > FORMAT:
             raise StoreError(f"{self.path} was written by a newer edge-fewshot. Upgrade this one.")
-        small = self.path.stat().st_size <= _CHECKED_WHOLE_BYTES
-        for part in ["1"] if small else ["settings", "classes", "snaps", "looks"]:
+        whole = self.path.stat().st_size <= _CHECKED_WHOLE_BYTES or version < FORMAT
+        for part in ["1"] if whole else ["settings", "classes", "listed", "snaps", "clusters"]:
             self._check(db, part)
+        if version == FORMAT:
+            return db
+        if not version:
+            self.path.chmod(0o600)
+        writable = all(os.access(path, os.W_OK) for path in (self.path, self.path.resolve().parent))
+        self.is_copy = bool(version) and not (self._upgrade and writable)
+        if self.is_copy:
+            # An unnamed database is a private file, which is gone even if the process is killed.
+            with closing(db) as original:
+                original.backup(
+                    db := sqlite3.connect("", isolation_level=None, check_same_thread=False)
+                )
+        migrate(db)
+        db.execute(f"PRAGMA query_only={self.is_copy}")
+        return db
 
     def _check(self, db: sqlite3.Connection, part: str) -> None:
         """`part` is a table, or the number 1 for the whole file."""
@@ -215,9 +235,9 @@ _REMEDIES = {
 
 
 def _damaged(path: Path) -> StoreError:
-    return StoreError(
-        f"{path} is damaged, and was left as it is. Put a backup in its place, or move it away "
-        "to start a new store."
+    return DamagedStoreError(
+        f"{path} is damaged, and was left as it is. Go back to a backup with 'edge-fewshot "
+        "restore FILE', or move it away to start a new store."
     )
 
 

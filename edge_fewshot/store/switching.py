@@ -8,7 +8,9 @@ from ..errors import NotFoundError, StoreError
 from ..images import Floats
 from ..model.embedder import Embedder
 from ..progress import Progress, tracked
-from .records import to_blob
+from .blobs import to_blob
+from .changes import record
+from .prototypes import regroup
 from .store import Store
 
 EmbedWords = Callable[[Sequence[str]], Floats | None]
@@ -46,29 +48,37 @@ class FreshViews:
 
 
 def switch_model(
-    store: Store, model: str, embedder: Embedder, embed_words: EmbedWords, progress: Progress
+    store: Store,
+    model: str,
+    embedder: Embedder,
+    embed_words: EmbedWords,
+    progress: Progress,
+    cause: str,
 ) -> None:
     """The slow part leaves the store as it is and in use. One transaction then changes it all."""
     with closing(FreshViews(store, embedder)) as fresh:
         fresh.prepare(store.snap_ids(), progress)
-        with store.changing() as db:
+        with store.writing() as db:
             for snap_id in store.snap_ids():
                 db.execute("UPDATE vectors SET views=? WHERE snap=?", (fresh.of(snap_id), snap_id))
             store.set("model", model)
             store.set("identity", embedder.identity)
-            db.execute("DELETE FROM word_vectors")
+            db.execute(
+                "DELETE FROM vectors WHERE snap IN (SELECT id FROM snaps WHERE words NOTNULL)"
+            )
             fill_word_vectors(store, embed_words)
-            for (class_id,) in db.execute("SELECT id FROM classes").fetchall():
-                store.regroup(class_id)
+            for (class_id,) in db.execute("SELECT id FROM listed").fetchall():
+                regroup(store, class_id)
+            store.vectors_changed()
+            record(store, "switch", cause)
 
 
 def fill_word_vectors(store: Store, embed_words: EmbedWords) -> None:
-    """Embed the words of each class that lacks their vector."""
-    with store.changing() as db:
-        lacking = db.execute(
-            "SELECT id, words FROM classes WHERE words IS NOT NULL"
-            " AND id NOT IN (SELECT class FROM word_vectors)"
-        ).fetchall()
-        vectors = embed_words([words for _, words in lacking]) if lacking else None
-        for (class_id, _), vector in zip(lacking, () if vectors is None else vectors, strict=False):
-            store.set_word_vector(class_id, vector)
+    """Embed each description that lacks its vector."""
+    with store.writing() as db:
+        query = "SELECT id, words FROM snaps LEFT JOIN vectors ON snap = id"
+        lacking = dict(db.execute(f"{query} WHERE digest ISNULL AND snap ISNULL"))
+        if lacking and (vectors := embed_words([*lacking.values()])) is not None:
+            rows = zip(lacking, map(to_blob, vectors), strict=True)
+            db.executemany("INSERT INTO vectors (snap, views) VALUES (?, ?)", rows)
+            store.vectors_changed()

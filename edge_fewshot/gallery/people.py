@@ -1,0 +1,26 @@
+"""Whether faces show one person."""
+
+import numpy as np
+
+from ..images import Floats
+
+# The mean cosine between the faces of two people is nearly always below this, and that between
+# those of one person above it.
+_ONE_PERSON = 0.33
+
+
+def same_person(first: Floats, second: Floats) -> bool:
+    """Of unit vectors (N, D) and (M, D)."""
+    return bool(first.mean(0, dtype=np.float32) @ second.mean(0, dtype=np.float32) >= _ONE_PERSON)
+
+
+def people_among(faces: Floats) -> list[list[int]]:
+    """The indices of each person's faces (N, D), the person with the most first."""
+    people: list[list[int]] = []
+    # The most typical go first, so that a poor picture is compared with several good ones.
+    for index in np.argsort(-faces @ faces.mean(0), kind="stable").tolist():
+        if own := next((p for p in people if same_person(faces[p], faces[[index]])), None):
+            own.append(index)
+        else:
+            people.append([index])
+    return sorted(map(sorted, people), key=len, reverse=True)

@@ -1,0 +1,1 @@
+"""All the SQL: classes, snaps, expiry, history, changes and migrations."""

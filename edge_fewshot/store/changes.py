@@ -1,0 +1,142 @@
+"""The one way in which classes and snaps change, and the record of it."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ..errors import InputError
+from ..times import iso, moment
+from . import facts as tables
+from .blobs import AMONG, listing
+from .database import new_id
+from .facts import Content, Contents
+from .prototypes import regroup
+from .rules import Differ, Facts, SnapFact, State, combined, settled
+from .store import MOST_CLASSES, MOST_SNAPS, Store
+
+Kind = Literal[
+    "enrol", "correct", "rename", "join", "expiry", "undo", "redo", "delete", "forget", "expired",
+    "merge", "restore", "switch",
+]  # fmt: skip
+
+MOST_RECORDS = 10_000
+
+_REVERSIBLE = ("enrol", "correct", "rename", "join", "expiry", "undo", "redo")
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Of the classes that it could bear on. It exists only in memory."""
+
+    id: str
+    kind: Kind
+    before: State
+    after: State
+    removed: dict[str, Content] | None
+    """The contents of the snaps that it took away; None if it cannot be undone."""
+
+    @property
+    def happened(self) -> bool:
+        return self.before != self.after
+
+
+@dataclass(frozen=True)
+class Record:
+    """A change as the store remembers it."""
+
+    at: datetime
+    kind: Kind
+    cause: str
+    label: str | None
+    """As the class is called now; None for one that has gone."""
+
+    def to_json(self) -> dict[str, object]:
+        return {**vars(self), "at": iso(self.at)}
+
+
+def _taken(label: str, *_: Collection[SnapFact]) -> bool:
+    raise InputError(
+        f"There is already a class called '{label}'. Choose another name, or make the two one "
+        "class with 'join'."
+    )
+
+
+def apply(
+    store: Store, facts: Facts, contents: Contents, kind: Kind, cause: str, differ: Differ = _taken
+) -> Change:
+    """`contents` is asked for each snap that is new here. If nothing is, nothing is written."""
+    with store.writing() as db:
+        before = tables.read_touched(db, facts)
+        after = settled(combined(before, facts), time.time(), differ)
+        removed = None
+        if kind in _REVERSIBLE:
+            removed = {i: tables.content(db, i) for i in before.snaps.keys() - after.snaps}
+        change = Change(new_id(), kind, before, after, removed)
+        if change.happened:
+            tables.write(db, before, after, contents)
+            _check_limits(db, change)
+            _erase_traces(store, db, change)
+            _announce(store, change, cause)
+    return change
+
+
+def record(store: Store, kind: Kind, cause: str, class_ids: Iterable[str | None] = (None,)) -> None:
+    with store.writing() as db:
+        row = new_id(), time.time(), kind, cause
+        db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", [(*row, c) for c in class_ids])
+        oldest = "SELECT max(rowid) - ? FROM changes"
+        db.execute(f"DELETE FROM changes WHERE rowid <= ({oldest})", (MOST_RECORDS,))
+        store.set("revision", new_id())
+
+
+def records(store: Store) -> list[Record]:
+    """Oldest first."""
+    with store.reading() as db:
+        rows = db.execute(
+            "SELECT at, kind, cause, label FROM changes LEFT JOIN classes ON classes.id = class"
+            " ORDER BY changes.rowid"
+        )
+        return [Record(moment(at), *rest) for at, *rest in rows]
+
+
+def _check_limits(db: sqlite3.Connection, change: Change) -> None:
+    if any(listed.snaps > MOST_SNAPS for listed in change.after.listed.values()):
+        raise InputError(f"A class holds {MOST_SNAPS:,} snaps. Delete some, or add fewer.")
+    grown = len(change.after.listed) > len(change.before.listed)
+    if grown and db.execute("SELECT count(*) FROM listed").fetchone()[0] > MOST_CLASSES:
+        raise InputError(f"A store holds {MOST_CLASSES:,} classes. Forget some first.")
+
+
+def _erase_traces(store: Store, db: sqlite3.Connection, change: Change) -> None:
+    before, after = change.before, change.after
+    labelled = [known for known in before.classes.values() if known.label.value is not None]
+    gone = [known.id for known in labelled if after.classes[known.id].label.value is None]
+    # A class that is merely empty keeps its visits, which get their name back with an undo.
+    if erased := store.erased_among(gone):
+        for table in ("visits", "changes"):
+            db.execute(f"DELETE FROM {table} WHERE class {AMONG}", (listing(erased),))
+        store.scrub_after("visits", "changes")
+    if any(known.label.value != after.classes[known.id].label.value for known in labelled):
+        store.scrub_after("classes", "listed")
+    if before.snaps.keys() - after.snaps:
+        store.scrub_after("snaps", "listed")
+
+
+def _announce(store: Store, change: Change, cause: str) -> None:
+    before, after = change.before, change.after
+    old, new = (
+        {home: {(s.id, s.correction, s.words) for s in snaps} for home, snaps in by_home.items()}
+        for by_home in (before.snaps_by_home(), after.snaps_by_home())
+    )
+    regrouped = {home for home in new if new[home] != old.get(home)}
+    for home in regrouped:
+        regroup(store, home)
+    if old != new:
+        store.vectors_changed()
+    touched = [h for h in after.listed if h in regrouped or after.listed[h] != before.listed.get(h)]
+    record(store, change.kind, cause, touched or [None])
+    if change.removed is not None or change.kind == "merge":
+        store.adopt()

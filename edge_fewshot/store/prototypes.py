@@ -1,0 +1,37 @@
+"""Keeping each class's clusters and their prototypes."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from ..gallery.clusters import find_clusters, prototype_of
+from ..model.cards import FACES
+from .blobs import from_blob
+from .store import Store
+
+
+def regroup(store: Store, class_id: str) -> None:
+    """After its snaps or their vectors have changed."""
+    with store.writing() as db:
+        rows = db.execute(
+            "SELECT id, digest, correction, views FROM vectors JOIN"
+            " (SELECT min(snaps.id) AS id, digest, max(correction) AS correction FROM snaps"
+            "  JOIN classes ON classes.id = class WHERE home=? AND words IS NULL GROUP BY digest)"
+            " ON snap = id ORDER BY digest",
+            (class_id,),
+        ).fetchall()
+        db.execute("DELETE FROM clusters WHERE class=?", (class_id,))
+        if not rows:
+            return
+        ids, digests, alone, blobs = zip(*rows, strict=True)
+        views = np.array([from_blob(blob) for blob in blobs], np.float32)
+        # A network for faces already gives one person one cluster.
+        groups = find_clusters(views, alone, split=store.setting("model") != FACES)
+        members = json.dumps([[ids[index] for index in group] for group in groups])
+        prototypes = np.array([prototype_of(views[group]) for group in groups], "<f2")
+        digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
+        row = (class_id, digest, members, prototypes.tobytes())
+        db.execute(
+            "INSERT INTO clusters (class, digest, members, prototypes) VALUES (?, ?, ?, ?)", row
+        )

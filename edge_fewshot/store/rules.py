@@ -1,0 +1,187 @@
+"""What holds once facts from anywhere are put together. No SQL, and no clock.
+
+An edit, an undo and a merge are all just facts. Each value has a stamp, and the later one wins, so
+facts can come in any order and any number of times.
+
+- A snap goes only if its own id is erased, or its class expires. So a forget takes what its user
+  could see, and no more.
+- An expiry erases no id. Where a later expiry is known, the class lives on, and can come back.
+- A join is a link. Joined classes have their latest label, and the longest of their expiries.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+from ..labels import LONGEST_LABEL, is_numbered, label_key
+
+FOR_GOOD = math.inf
+"""The stamp of an erasure that nothing can undo."""
+
+TICK = 0.001
+"""The least that one stamp is later than another."""
+
+T = TypeVar("T")
+
+
+class Stamped(NamedTuple, Generic[T]):
+    at: float
+    value: T | None
+
+
+def latest(values: Iterable[Stamped[T]]) -> Stamped[T]:
+    return max(values, key=lambda stamped: (stamped.at, repr(stamped.value)))
+
+
+class ClassFact(NamedTuple):
+    id: str
+    created: float | None = None
+    label: Stamped[str] = Stamped(0, None)
+    expires: Stamped[float] = Stamped(0, None)
+    joined: Stamped[str] = Stamped(0, None)
+
+
+class SnapFact(NamedTuple):
+    id: str
+    changed: float
+    correction: int
+    class_id: str
+    digest: str | None
+    words: str | None
+    taken: float
+    early: int = 0
+
+
+@dataclass
+class Facts:
+    classes: dict[str, ClassFact] = field(default_factory=dict)
+    snaps: dict[str, SnapFact] = field(default_factory=dict)
+    erased: dict[str, float] = field(default_factory=dict)
+    """Stamps by the id of a snap or a class."""
+
+
+class Listed(NamedTuple):
+    """Joined classes that have snaps, as one."""
+
+    id: str
+    key: str
+    label: str
+    snaps: int
+    expires: float | None
+    words: str | None
+    created: float
+
+
+@dataclass
+class State(Facts):
+    homes: dict[str, str] = field(default_factory=dict)
+    """For each class, the one that it counts as."""
+    listed: dict[str, Listed] = field(default_factory=dict)
+
+    def snaps_by_home(self) -> dict[str, list[SnapFact]]:
+        found = defaultdict(list)
+        for snap in self.snaps.values():
+            found[self.homes[snap.class_id]].append(snap)
+        return found
+
+    def members_by_home(self) -> dict[str, list[ClassFact]]:
+        found = defaultdict(list)
+        for known in self.classes.values():
+            found[self.homes[known.id]].append(known)
+        return found
+
+
+Differ = Callable[[str, Collection[SnapFact], Collection[SnapFact]], bool]
+"""Whether two classes that have come to share a label show different subjects."""
+
+
+def combined(ours: Facts, theirs: Facts) -> Facts:
+    facts = Facts(dict(ours.classes), dict(ours.snaps), dict(ours.erased))
+    for new in theirs.classes.values():
+        old = facts.classes.get(new.id, new)
+        facts.classes[new.id] = ClassFact(
+            new.id,
+            min((c.created for c in (old, new) if c.created is not None), default=None),
+            latest((old.label, new.label)),
+            latest((old.expires, new.expires)),
+            latest((old.joined, new.joined)),
+        )
+    for snap in theirs.snaps.values():
+        rival = facts.snaps.get(snap.id, snap)
+        facts.snaps[snap.id] = max(snap, rival, key=lambda s: (s.changed, s.correction, repr(s)))
+    for erased_id, stamp in theirs.erased.items():
+        facts.erased[erased_id] = max(stamp, facts.erased.get(erased_id, stamp))
+    return facts
+
+
+def settled(facts: Facts, now: float, differ: Differ) -> State:
+    """The facts must hold every class that is joined to one of theirs, or shares its label."""
+    snaps = {i: s for i, s in facts.snaps.items() if s.changed > facts.erased.get(i, -math.inf)}
+    state = State(dict(facts.classes), snaps, facts.erased)
+    while _list(state, now) and _part_namesakes(state, differ):
+        pass
+    return state
+
+
+def _longest(expiries: Iterable[float | None]) -> float | None:
+    return max(expiries, key=lambda expires: math.inf if expires is None else expires)
+
+
+def _list(state: State, now: float) -> bool:
+    """Work out what is listed, and drop the labels and snaps of what is not."""
+    state.homes = {class_id: _home(class_id, state.classes) for class_id in state.classes}
+    state.listed, snaps = {}, state.snaps_by_home()
+    for home, members in state.members_by_home().items():
+        label = latest(member.label for member in members)
+        expires = _longest(member.expires.value for member in members)
+        if label.value is None or not snaps[home] or (expires is not None and expires <= now):
+            state.classes |= {
+                m.id: m._replace(created=None, label=Stamped(0, None)) for m in members
+            }
+            for snap in snaps[home]:
+                del state.snaps[snap.id]
+            continue
+        state.classes |= {member.id: member._replace(label=label) for member in members}
+        described = [(snap.changed, snap.words) for snap in snaps[home] if snap.words]
+        state.listed[home] = Listed(
+            home,
+            label.value and label_key(label.value),
+            label.value,
+            len({snap.digest for snap in snaps[home]} - {None}),
+            expires,
+            max(described)[1] if described else None,
+            state.classes[home].created or min(member.created or math.inf for member in members),
+        )
+    return bool(state.listed)
+
+
+def _home(class_id: str, classes: Mapping[str, ClassFact]) -> str:
+    """Two devices may have joined two classes in opposite directions, which makes a ring."""
+    path = [class_id]
+    while (joined := classes[path[-1]].joined.value) in classes:
+        assert joined is not None
+        if joined in path:
+            return min(path[path.index(joined) :])
+        path.append(joined)
+    return path[-1]
+
+
+def _part_namesakes(state: State, differ: Differ) -> bool:
+    """Join each class to the oldest of its label, or else mark its label. Says if any was."""
+    oldest: dict[str, Listed] = {}
+    snaps = state.snaps_by_home()
+    for listed in sorted(state.listed.values(), key=lambda row: (row.created, row.id)):
+        if (first := oldest.setdefault(listed.key, listed)) is listed:
+            continue
+        known = state.classes[listed.id]
+        # Every device has its own "person 1".
+        if differ(first.label, snaps[first.id], snaps[listed.id]) or is_numbered(listed.key):
+            mark = f" ({listed.id[:4]})"
+            label = listed.label[: LONGEST_LABEL - len(mark)] + mark
+            known = known._replace(label=Stamped(known.label.at + TICK, label))
+        else:
+            known = known._replace(joined=Stamped(known.joined.at + TICK, first.id))
+        state.classes[listed.id] = known
+    return len(oldest) < len(state.listed)

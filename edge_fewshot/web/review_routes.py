@@ -1,0 +1,56 @@
+"""The Review page's routes."""
+
+from typing import Any
+
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, Field
+
+from ..enrolment.commands import Teach
+from ..images import shrunk, to_jpeg
+from ..labels import NONE_LABEL, label_key
+from ..live.loop import Live
+from .review import MOST_KEPT, Review
+from .sending import From, carried_out, target
+
+_SNAPS_FROM_A_GROUP = 8
+
+
+class Chosen(BaseModel):
+    visits: list[str] = Field(min_length=1, max_length=MOST_KEPT)
+
+
+class Naming(Chosen):
+    label: str | None = Field(description='null for "none of mine", unless there is a class_id.')
+    class_id: str | None = None
+    same_person: bool = False
+
+
+def add_routes(app: FastAPI, live: Live) -> None:
+    review = Review(live)
+
+    @app.get("/api/review")
+    def groups() -> list[dict[str, Any]]:
+        """Recent unknown and unsure visits, with similar ones together."""
+        return review.groups()
+
+    @app.get("/api/review/{visit_id}", response_class=Response)
+    def picture(visit_id: str) -> Response:
+        """A thumbnail, as JPEG."""
+        pixels = review.find([visit_id])[0].picture.decode().on()
+        return Response(to_jpeg(shrunk(pixels, 192)), media_type="image/jpeg")
+
+    @app.post("/api/review/name", status_code=204)
+    async def name(naming: Naming, sender: From) -> None:
+        """Teach it what these visits showed."""
+        items, label = review.find(naming.visits), naming.label
+        pictures = [item.picture.decode() for item in items[:_SNAPS_FROM_A_GROUP]]
+        none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
+        named = None if none else target(label, naming.class_id)
+        command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
+        if taught := (await carried_out(live, command, sender)).enrolment:
+            review.settle(items, taught)
+
+    @app.post("/api/review/dismiss", status_code=204)
+    def dismiss(chosen: Chosen) -> None:
+        """Drop these visits without teaching anything."""
+        review.drop(chosen.visits)

@@ -1,0 +1,34 @@
+"""From a request to the loop's queue of commands."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Depends, Header
+
+from ..enrolment.commands import ById, Command, Target
+from ..enrolment.editor import Done
+from ..errors import InputError
+from ..live.loop import Live
+from ..live.senders import Sender
+
+
+async def _sender(
+    x_page: Annotated[str | None, Header(max_length=40, description="The console's own.")] = None,
+) -> Sender:
+    return Sender("console" if x_page else "http", x_page)
+
+
+From = Annotated[Sender, Depends(_sender)]
+
+
+def target(label: str | None, class_id: str | None) -> Target:
+    """A page names a class by its id, because the label may be another's by the time it acts."""
+    if class_id:
+        return ById(class_id)
+    if label is None:
+        raise InputError("Give a label, or a class_id.")
+    return label
+
+
+async def carried_out(live: Live, command: Command, sender: Sender) -> Done:
+    return await asyncio.wrap_future(await asyncio.to_thread(live.send, command, sender))
