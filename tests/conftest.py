@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from pathlib import Path
 
 # Tests run side by side, and threads that wait for a busy core are very slow.
@@ -78,3 +79,13 @@ def shop(shop_template, tmp_path):
 def recognizer(shop):
     with Recognizer.open(shop) as opened:
         yield opened
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves this process's clock on by some hours."""
+
+    def move(hours):
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 3600 * hours)
+
+    return move

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pexpect
 import pytest
 import requests
 
@@ -247,3 +248,13 @@ def enormous_png():
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 40_000, 40_000, 8, 2, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(1000)))
+
+
+def overwritten(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 20_000] = bytes(20_000)
+    path.write_bytes(data)
+
+
+def at_a_terminal(*arguments):
+    return pexpect.spawn(COMMAND[0], [*COMMAND[1:], *map(str, arguments)], 40, encoding="utf-8")

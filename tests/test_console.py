@@ -2,18 +2,32 @@
 
 import re
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support import JUICE, MILK, MUG, TEA, Running, program, showing, wait_for, write_video
+from edge_fewshot import Recognizer
+from support import (
+    JUICE,
+    MILK,
+    MUG,
+    TEA,
+    Running,
+    cli,
+    labels_in,
+    program,
+    showing,
+    wait_for,
+    write_video,
+)
 
 MARKUP = "qu <img src=x onerror=alert(1)> ../x"
 expect.set_options(timeout=30_000)
 
 
 @contextmanager
-def console(width, *arguments):
+def console(width, *arguments, zone=None):
     flags = (
         "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
     )
@@ -21,7 +35,12 @@ def console(width, *arguments):
         browser = playwright.chromium.launch(
             executable_path=program("chromium"), args=flags.split()
         )
-        page, faults = browser.new_page(viewport={"width": width, "height": 800}), []
+        page, faults = (
+            browser.new_context(
+                viewport={"width": width, "height": 800}, timezone_id=zone
+            ).new_page(),
+            [],
+        )
         with Running("--web", 0, "--realtime", *arguments) as run:
             link = wait_for(lambda: re.search(r"(http://[^/]+)\S+", "".join(run.notes)))
             page.on("pageerror", faults.append)
@@ -35,6 +54,11 @@ def console(width, *arguments):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         browser.close()
     assert not faults
+
+
+def pause(page):
+    """A second tap in one place is dropped for a moment."""
+    page.wait_for_timeout(500)
 
 
 def confirm(page, text=None):
@@ -118,3 +142,87 @@ def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
         run.expect(label=JUICE)
         page.get_by_role("button", name="None of mine").click()
         expect(page.locator("#groups")).to_have_text("Nothing to review.")
+
+
+def test_clicks_keys_and_a_second_browser_keep_to_themselves(shop, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 60))
+    with console(1280, "--source", clip, "--store", shop) as (page, run):
+        for old, new in ((MUG, "cup"), (TEA, "tin")):
+            page.request.patch(f"{page.url}api/classes", params={"label": old}, data={"label": new})
+        expect(page.locator("#headline")).to_have_text("unknown")
+        page.get_by_role("button", name="Undo").dblclick()
+        expect(page.locator("#coaching")).to_have_text(f"Undid renaming '{TEA}' to 'tin'.")
+        page.keyboard.press("Space")
+        page.keyboard.type("tuuuna")
+        second = page.context.new_page()
+        second.goto(page.url)
+        expect(second.locator("#coaching")).to_contain_text("Someone else")
+        with second.expect_response("**/api/answer"):
+            second.keyboard.press("Escape")
+        page.bring_to_front()
+        page.keyboard.press("Enter")
+        run.expect(event="enrolled", label="tuuuna")
+        page.get_by_role("button", name=f"2 {MILK}").click()
+        page.keyboard.press("Escape")
+        expect(page.locator("#coaching")).to_have_text("Cancelled.")
+        page.keyboard.press("Space")
+        expect(page.locator("#answer")).to_be_focused()
+    assert labels_in(shop) == ["cup", MILK, TEA, "tuuuna"]
+
+
+def test_dialogs_in_another_time_zone_and_while_the_store_changes(shop, photos, monkeypatch):
+    monkeypatch.setenv("TZ", "America/Los_Angeles")
+    with (
+        Recognizer.open(shop) as recognizer,
+        console(390, "--no-camera", "--store", shop, zone="Asia/Tokyo") as (page, _),
+    ):
+
+        def opened(label, action):
+            pause(page)
+            page.get_by_role("article", name=label).get_by_role("button", name=action).click()
+
+        page.get_by_role("link", name="Gallery").click()
+        for typed, meant, shown in (
+            ("2040-12-31", datetime(2040, 12, 31, 14, 59, 59, tzinfo=UTC), "Dec 31, 2040, 11:59"),
+            ("2040-06-01 17:00", datetime(2040, 6, 1, 8, tzinfo=UTC), "Jun 1, 2040, 5:00"),
+            (None, datetime(2040, 6, 1, 8, tzinfo=UTC), "Jun 1, 2040, 5:00"),
+        ):
+            opened(MUG, "Expiry")
+            page.keyboard.type(typed or "")
+            page.keyboard.press("Enter")
+            expect(page.locator("dialog")).to_be_hidden()
+            expect(page.get_by_role("article", name=MUG)).to_contain_text(shown)
+            assert recognizer.store.get(MUG).expires == meant
+        opened(MUG, "Expiry")
+        expect(page.get_by_label("Or at this time")).to_have_value("2040-06-01T17:00")
+        page.keyboard.type("6m\n")
+        expect(page.locator("#dialog-error")).to_contain_text("minutes or months")
+        page.get_by_label("never").check()
+        confirm(page)
+        assert not recognizer.store.get(MUG).expires
+
+        opened(MILK, "Add")
+        recognizer.rename(MILK, "carton")
+        page.locator("dialog input[type=file]").set_input_files(photos / MILK / "5.jpg")
+        confirm(page)
+        opened(TEA, "Add")
+        recognizer.forget(TEA)
+        page.locator("dialog input[type=file]").set_input_files(photos / TEA / "5.jpg")
+        page.locator("#dialog-ok").click()
+        expect(page.locator("#dialog-error")).to_contain_text("erased meanwhile")
+        assert [(c.label, c.snaps) for c in recognizer.classes()] == [(MUG, 4), ("carton", 5)]
+
+
+def test_part_of_a_group_is_named_and_undo_brings_its_card_back(tmp_path):
+    frames = [frame for label in (JUICE, MUG, JUICE) for frame in showing(label, 2)]
+    clip = write_video(tmp_path / "clip.mp4", [*frames, *showing(JUICE, 0, empty_s=40)])
+    with console(390, "--source", clip, "--store", tmp_path / "store.db") as (page, _):
+        page.get_by_role("link", name="Review").click()
+        pair = page.get_by_role("article").filter(has_text="2 visits")
+        pair.get_by_role("button", name="An unnamed visit").first.click()
+        pair.get_by_role("button", name="Name it").click()
+        confirm(page, JUICE)
+        assert "1 snap " in cli("list", "--store", tmp_path / "store.db").stdout
+        expect(pair).to_have_count(0)
+        page.request.post(page.url.replace("#review", "api/keys"), data={"key": "u"})
+        expect(page.locator("#groups strong")).to_have_text(["2 visits", "1 visit"])

@@ -89,7 +89,7 @@ def strays(store):
 @pytest.fixture
 def littered(tmp_path):
     with closing(Store(tmp_path / "store.db", create=True)) as store:
-        fill(store, range(50))
+        fill(store, range(12))
         leave_copies(store)
         assert len(strays(store)) == 5
         yield store

@@ -1,11 +1,13 @@
 """Merges whose right outcome is a judgement. The state machine covers the plain ones."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from edge_fewshot import Recognizer
-from support import JUICE, MILK, MUG, TEA, delete_snaps
+from edge_fewshot.store import visits
+from support import JUICE, MILK, MUG, TEA, cli, delete_snaps
 
 
 @pytest.fixture
@@ -57,3 +59,76 @@ def test_a_photo_enrolled_on_both_stays_deleted(recognizer, other, photos):
     assert synced(recognizer, other)[MUG] == (5, None)
     delete_snaps(recognizer, snap_ids)
     assert synced(recognizer, other)[MUG] == (4, None)
+
+
+@pytest.mark.parametrize("first", ["here", "there"])
+def test_an_expiry_that_was_removed_erases_nothing(recognizer, other, later, first):
+    recognizer.expire(MUG, timedelta(hours=1))
+    synced(recognizer, other)
+    recognizer.expire(MUG, None)
+    later(2)
+    assert MUG not in [known.label for known in other.classes()]
+    pair = (recognizer, other) if first == "here" else (other, recognizer)
+    assert synced(*pair)[MUG] == (4, None)
+
+
+def test_an_expiry_that_stands_erases_and_is_named(recognizer, other, later):
+    other.expire(MUG, timedelta(hours=1))
+    later(2)
+    other.classes()
+    assert recognizer.merge(other.store.path).notes == (
+        f"Erased '{MUG}', which expired in the other store.",
+    )
+
+
+@pytest.mark.parametrize("label", [JUICE, None])
+@pytest.mark.parametrize("hours", [0, 2])
+def test_a_namesakes_expiry_is_its_own(recognizer, other, photos, later, label, hours):
+    recognizer.correct(photos / JUICE / "0.jpg", label)
+    other.correct(photos / JUICE / "1.jpg", label, expires=timedelta(hours=1))
+    later(hours)
+    recognizer.merge(other.store.path)
+    later(2)
+    assert recognizer.store.find(label).snaps == (1 if hours else 2)
+
+
+@pytest.mark.parametrize("forgotten", [MILK, TEA])
+def test_a_forget_erases_only_what_its_user_saw(recognizer, other, shop, forgotten):
+    spared = {
+        *recognizer.store.snap_ids(recognizer.store.get({MILK: TEA, TEA: MILK}[forgotten]).id)
+    }
+    recognizer.join(TEA, MILK)
+    other.forget(forgotten)
+    said = cli("merge", other.store.path, "--store", shop).stdout
+    assert f"Erased 4 snaps of '{MILK}'" in said
+    assert f"'{MILK}' keeps 4 snaps" in said
+    assert synced(recognizer, other) == {MUG: (4, None), MILK: (4, None)}
+    assert {*other.store.snap_ids(other.store.get(MILK).id)} == spared
+
+
+def test_a_merge_names_what_it_erases_and_leaves_no_trace_of_it(recognizer, other, shop):
+    visits.begin(recognizer.store, "a visit of it", MUG, 0.8, 1e10)
+    other.forget(MUG)
+    assert (
+        f"Erased '{MUG}', which was forgotten"
+        in cli("merge", other.store.path, "--store", shop).stdout
+    )
+    assert not re.search(f"{MUG}|a visit of it".encode(), shop.read_bytes())
+
+
+def test_a_correction_of_a_shared_snap_travels(recognizer, other, photos):
+    assert not other.correct(photos / MUG / "0.jpg", MUG).snap_ids
+    before = recognizer.classify(photos / MUG / "0.jpg")
+    recognizer.merge(other.store.path)
+    assert (
+        before
+        != recognizer.classify(photos / MUG / "0.jpg")
+        == other.classify(photos / MUG / "0.jpg")
+    )
+
+
+def test_a_mistyped_store_is_mentioned(shop, tmp_path):
+    assert (
+        "no store" in cli("merge", tmp_path / "x.db", "--store", tmp_path / "y.db", code=1).stderr
+    )
+    assert "Starting a new store" in cli("merge", shop, "--store", tmp_path / "y.db").stderr

@@ -61,7 +61,7 @@ def expiries(recognizer):
 
 @dataclass
 class Heard:
-    """What a store has heard of: the snaps that users removed, and the expiries that they gave."""
+    """What a store has heard of: the snaps that users removed, and the expiries they gave."""
 
     removed: set = field(default_factory=set)
     given: set = field(default_factory=set)

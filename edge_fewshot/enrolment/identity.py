@@ -12,9 +12,9 @@ from ..images import Floats, grey, resized
 from ..store.store import Store
 
 # Two cuts of a face from one photo have at least this cosine,
-_ALIKE = 0.8
+_ALIKE = 0.75
 # and once they are aligned their pixels correlate this well.
-_ONE_PHOTO = 0.99
+_ONE_PHOTO = 0.995
 _SIDE = 112
 
 
@@ -53,11 +53,13 @@ def as_stored(
     """Each as an earlier release cut it from the same photo, if the class, or any, has that."""
     found, faces = [*snaps], np.array([snap.views[0] for snap in snaps], np.float32)
     early = store.early_snaps(None) if anywhere else store.early_snaps(known.id) if known else []
+    best = [_ONE_PHOTO] * len(snaps)
     for snap_id in early:
         views = store.views(snap_id)
         for index in np.flatnonzero(faces @ views[0] > _ALIKE).tolist():
-            if _correlation(snaps[index].picture, picture := store.picture(snap_id)) > _ONE_PHOTO:
-                found[index] = NewSnap(picture, views)
+            picture = store.picture(snap_id)
+            if (correlation := _correlation(snaps[index].picture, picture)) > best[index]:
+                found[index], best[index] = NewSnap(picture, views), correlation
     return found
 
 

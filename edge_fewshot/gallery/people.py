@@ -6,7 +6,7 @@ from ..images import Floats
 
 # The mean cosine between the faces of two people is nearly always below this, and that between
 # those of one person above it.
-_ONE_PERSON = 0.33
+_ONE_PERSON = 0.38
 
 
 def same_person(first: Floats, second: Floats) -> bool:

@@ -92,12 +92,14 @@ export function ask(title, parts, verb, action) {
 }
 
 // The second tap of a double tap would act again, or hit whatever has taken the control's place.
-const DOUBLE_TAP_MS = 450, DOUBLE_TAP_PX = 24;
+// Not every browser counts taps, so one that comes soon and near is taken for a second too.
+const DOUBLE_TAP_MS = 450, FINGER_PX = 24, MOUSE_PX = 3;
 let lastTap;
 addEventListener("click", (event) => {
   if (!event.detail || !event.target.closest("button:not(.repeats), a")) return;
-  const again = lastTap && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS
-    && Math.hypot(event.clientX - lastTap.clientX, event.clientY - lastTap.clientY) < DOUBLE_TAP_PX;
+  const near = matchMedia("(pointer: coarse)").matches ? FINGER_PX : MOUSE_PX;
+  const again = event.detail > 1 || (lastTap && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS
+    && Math.hypot(event.clientX - lastTap.clientX, event.clientY - lastTap.clientY) < near);
   lastTap = event;
   if (!again) return;
   event.preventDefault();
