@@ -103,6 +103,7 @@ def test_slips_in_enrolling_are_pointed_out(tmp_path, photos):
 def test_each_change_of_expiry_is_spelt_out(shop, photos):
     store, at = ("--store", shop), "will be erased at 2099-05-06 17:00:00"
     assert at in cli("enrol", MUG, "--expires", "2099-05-06 17:00", *store).stdout
+    cli("enrol", TEA, "--expires", "8h", *store)
     assert at in cli("join", TEA, MUG, *store).stdout
     assert at in cli("enrol", JUICE, photos / JUICE, "--expires", "2099-05-06 17:00", *store).stdout
     for arguments in ([MUG], [JUICE, photos / JUICE]):
@@ -247,7 +248,7 @@ def test_mistakes_in_the_settings(tmp_path, text, advice):
 
 def test_times():
     assert parse_span("1h30m") == parse_span(" 90 Minutes") == timedelta(minutes=90)
-    assert parse_when("2030-12-31") == datetime(2031, 1, 1).astimezone()
+    assert parse_when("2030-12-31") == datetime(2030, 12, 31, 23, 59, 59).astimezone()
     assert parse_when("2030-12-31 17:00Z") == datetime(2030, 12, 31, 17, tzinfo=UTC)
     for text in ("8", "2 months", "-1h", "9999-12-31", "999999999w"):
         with pytest.raises(InputError):

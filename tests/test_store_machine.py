@@ -45,7 +45,7 @@ def picture(number):
 
 
 def held(recognizer):
-    """By each snap's id: its class as shown, its digest, its flag and the class it was taught to."""
+    """By snap id: its class as shown, its digest and flag, and the class it was taught to."""
     with recognizer.store.reading() as db:
         state = facts.read_all(db)
     return {

@@ -18,6 +18,8 @@ _OF_EDGE = 0.15
 _FAINTLY = 0.4
 # except where the light has fallen below this share: that is its shadow.
 _SHADOW = 0.88
+# Such faint changes join to it the pieces within this many pixels.
+_REACH = 6
 # A shadow or a glow changes the brightness alone, by a factor between these.
 _LIGHT = (0.42, 1.3)
 # Below this share of the first light, subjects are brightened,
@@ -80,7 +82,7 @@ class Backdrop:
     def filled(self, outline: Pixels) -> Pixels:
         """With the slight changes within it, as of a white cup before a white wall."""
         faint = cv2.morphologyEx(self._faint, cv2.MORPH_OPEN, SQUARE)
-        reached = joined(grown(faint | outline, 1) & grown(outline, 2 * CELL), outline)
+        reached = joined((faint | outline) & grown(outline, _REACH), outline)
         outline = outline | (self._changed & reached)
         return solid(outline | (faint & hull(outline)))
 
