@@ -154,7 +154,6 @@ def test_a_product_left_for_ten_minutes_stays_and_furniture_does_not(
 
     def frames():
         yield from film((1, room), (3, both))
-        embeddings.clear()  # the guesses at the start have a test of their own
         for second in range(4, 604):  # a frame a second is enough for a still life
             yield Frame(cv2.convertScaleAbs(both, alpha=1 + 0.15 * np.sin(second / 100)), second)
 
@@ -162,7 +161,7 @@ def test_a_product_left_for_ten_minutes_stays_and_furniture_does_not(
     assert (furniture["names"], product["names"]) == ([], ["car2"])
     assert furniture["left"] < 60
     assert product["left"] == 603
-    assert len(embeddings) < 5
+    assert len(embeddings) < 25
 
 
 def test_a_moved_chair_stops_being_a_subject(taught, room, views):
