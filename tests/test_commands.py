@@ -250,7 +250,7 @@ def test_times():
     assert parse_span("1h30m") == parse_span(" 90 Minutes") == timedelta(minutes=90)
     assert parse_when("2030-12-31") == datetime(2030, 12, 31, 23, 59, 59).astimezone()
     assert parse_when("2030-12-31 17:00Z") == datetime(2030, 12, 31, 17, tzinfo=UTC)
-    for text in ("8", "2 months", "-1h", "9999-12-31", "999999999w"):
+    for text in ("8", "2 moons", "-1h", "2030-02-30", "999999999w"):
         with pytest.raises(InputError):
             parse_when(text)
 
