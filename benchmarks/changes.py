@@ -9,7 +9,7 @@ from typing import NamedTuple
 from edge_fewshot import Recognizer
 from edge_fewshot.model.synthetic import synthetic_picture
 
-KINDS = ["enrol", "forget", "merge", "switch"]
+KINDS = ["enrol", "forget", "merge", "restore", "switch"]
 _MODELS = ["resnet18", "mobilenetv3"]
 _SNAPS, _MOST_CLASSES = 2, 4
 _REAL_TIME = time.time
@@ -59,7 +59,9 @@ def random_change(recognizer, rng, scratch):
         leftover.unlink()
     with Recognizer.open(scratch / "other.db") as other:
         other.enrol(label, pictures)
-    return Change(kind, after, partial(recognizer.merge, scratch / "other.db"))
+        if kind == "restore":
+            after = state(other)
+    return Change(kind, after, partial(getattr(recognizer, kind), scratch / "other.db"))
 
 
 def verified(path, allowed, ever):

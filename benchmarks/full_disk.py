@@ -1,4 +1,4 @@
-"""Enrol, forget, merge and switch on a disk that is full, or becomes so in the middle.
+"""Enrol, forget, merge, restore and switch on a disk that is full, or becomes so in the middle.
 
 A change must either succeed, or be refused with a message and change nothing. The disk is a real
 one, in memory, that only this process sees; that needs Linux and `unshare`.

@@ -1,4 +1,4 @@
-"""Kill a process at random moments of enrol, forget, merge and a model switch.
+"""Kill a process at random moments of enrol, forget, merge, restore and a model switch.
 
 After each kill the store must open, hold all that was acknowledged, and hold either all or
 nothing of what was under way. The clock jumps before each change.

@@ -168,7 +168,9 @@ class Stores(RuleBasedStateMachine):
         digests = []
 
         def correct(recognizer):
-            done = recognizer.correct(given, label)
+            existed, done = recognizer.store.find(label), recognizer.correct(given, label)
+            flagged = (its[0].id for its in held(recognizer).values() if its[2])
+            assert not existed or existed.id in flagged
             ids = recognizer.store.snap_ids(done.class_id)
             digests.extend(recognizer.store.picture(snap).digest for snap in ids)
 

@@ -1,7 +1,5 @@
 """From keys to commands: it takes the snaps and asks for the name, and never touches the store."""
 
-import difflib
-import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -18,9 +16,10 @@ from ..errors import AnotherPersonError, EdgeFewshotError
 from ..finders.base import Knowledge
 from ..gallery.gallery import Gallery
 from ..images import Picture
-from ..labels import NONE_LABEL, clean_label, label_key, numbered
+from ..labels import NONE_LABEL, clean_label, label_key
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
+from .naming import free_name, labelled, misspelt
 from .senders import Sender
 from .status import Prompt
 
@@ -102,8 +101,8 @@ class Teacher:
         with self._lock:
             if self._request:
                 return
-            default = self._free_name()
-            command = _labelled(Teach(None), clean_label(label or default), numbered=not label)
+            default = free_name(self._knowledge())
+            command = labelled(Teach(None), clean_label(label or default), default=not label)
             self._request = _Request(sender, command, self._new_capture())
             if not label and sender.answers:
                 self._request.prompt = Prompt("Name", default, sender.page)
@@ -189,7 +188,12 @@ class Teacher:
     def _name(self, request: _Request, prompt: Prompt, text: str) -> None:
         label, command = clean_label(text if text.strip() else prompt.default), request.command
         confirmed = label_key(label) == request.doubted
-        if command.mistaken and text.strip() and not confirmed and (meant := self._meant(label)):
+        if (
+            command.mistaken
+            and text.strip()
+            and not confirmed
+            and (meant := misspelt(label, self._knowledge()))
+        ):
             request.prompt = Prompt("Right name", meant, prompt.page)
             request.doubted, request.of_a_person = label_key(label), False
             self.say(
@@ -201,15 +205,8 @@ class Teacher:
         # A default name is meant to be a new class, even if another has got it meanwhile.
         new = not text.strip() and (command.numbered or request.of_a_person)
         command = replace(command, same_person=confirmed and request.of_a_person)
-        request.command, request.prompt = _labelled(command, label, new), None
+        request.command, request.prompt = labelled(command, label, new), None
         self._save_if_ready(request)
-
-    def _meant(self, label: str) -> str | None:
-        """The class of which this looks like a misspelling."""
-        labels = {label_key(c.label): c.label for c in self._knowledge().gallery.listed}
-        labels[NONE_LABEL], key = NONE_LABEL, label_key(label)
-        close = [] if key in labels else difflib.get_close_matches(key, labels, 1, 0.65)
-        return labels[close[0]] if close else None
 
     def _new_capture(self) -> SnapCapture:
         faces = self._knowledge().pipeline.faces
@@ -260,23 +257,10 @@ class Teacher:
             target = next((known.label for known in listed if known.id == target.id), None)
         if self._request or not (target and request.sender.answers):
             return False
-        request.prompt = Prompt("Name", self._free_name(), request.sender.page)
+        request.prompt = Prompt("Name", free_name(self._knowledge()), request.sender.page)
         request.doubted, request.of_a_person, request.asked_s = label_key(target), True, None
         self._request = request
         return True
-
-    def _free_name(self) -> str:
-        pipeline, gallery = self._knowledge()
-        taken = {label_key(known.label) for known in gallery.listed}
-        first = len(gallery.listed) + 1
-        names = (numbered(number, pipeline.faces) for number in itertools.count(first))
-        return next(name for name in names if name not in taken)
-
-
-def _labelled(command: Teach, label: str, numbered: bool) -> Teach:
-    return replace(
-        command, target=None if label_key(label) == NONE_LABEL else label, numbered=numbered
-    )
 
 
 def _outcome(done: Done, request: _Request | None) -> str:

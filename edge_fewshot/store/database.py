@@ -14,10 +14,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import DamagedStoreError, StoreError
+from ..errors import StoreError
 from ..files import replacing
 from . import scrubbing
-from .migrations import APPLICATION_ID, FORMAT, migrate, pragma
+from .faults import damaged, explained, refuse_foreign
+from .migrations import FORMAT, migrate, pragma
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class Database:
         self._erasing = False
         # A kill leaves such a folder behind, so each erasure looks for them.
         self._copy_prefix = f".{path.name}.copy-"
-        with self._explained():
+        with explained(self.path):
             self._prepare(create)
             self._db = self._connect()
 
@@ -74,7 +75,7 @@ class Database:
 
     def finish_erasing(self) -> None:
         """If it fails, it waits for another time. The rows are gone and zeroed all the same."""
-        with self._lock, self._explained():
+        with self._lock, explained(self.path):
             if self.is_copy or not scrubbing.due(self._db):
                 return
             for unfinished in self.path.parent.glob(f"{glob.escape(self._copy_prefix)}*"):
@@ -99,7 +100,7 @@ class Database:
         self.check()  # or damage would replace a sound copy
         with (
             self._lock,
-            self._explained(target),
+            explained(target),
             replacing(target, 0o600) as part,
             closing(sqlite3.connect(part)) as copy,
         ):
@@ -111,7 +112,7 @@ class Database:
 
     def overwrite_with(self, source: "Database") -> None:
         """In one transaction, which other programs that have it open see like any other."""
-        with self._lock, self._explained():
+        with self._lock, explained(self.path):
             source._db.backup(self._db)
 
     def open_copy(self) -> BinaryIO:
@@ -125,7 +126,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._explained():
+        with self._lock, explained(self.path):
             if self._db.in_transaction:
                 yield self._db
                 return
@@ -161,7 +162,7 @@ class Database:
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
 
     def _connect(self) -> sqlite3.Connection:
-        _refuse_foreign(self.path)
+        refuse_foreign(self.path)
         db = sqlite3.connect(self.path, _BUSY_S, isolation_level=None, check_same_thread=False)
         try:
             # The default rollback journal is gone after each commit. A write-ahead log would
@@ -203,56 +204,4 @@ class Database:
     def _check(self, db: sqlite3.Connection, part: str) -> None:
         """`part` is a table, or the number 1 for the whole file."""
         if db.execute(f"PRAGMA quick_check({part})").fetchone() != ("ok",):
-            raise _damaged(self.path)
-
-    @contextmanager
-    def _explained(self, path: Path | None = None) -> Iterator[None]:
-        path = path or self.path
-        try:
-            yield
-        except OSError as error:
-            raise StoreError(
-                f"Cannot use {path}: {error.strerror}. Check the path, its rights and free space."
-            ) from error
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise
-        except sqlite3.Error as error:
-            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if remedy is None:
-                raise _damaged(path) from error
-            raise StoreError(
-                f"Cannot use {path}: {error}. Nothing was changed. {remedy}"
-            ) from error
-
-
-_REMEDIES = {
-    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
-    sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
-    sqlite3.SQLITE_BUSY: "Another program is holding it; close that one and try again.",
-    sqlite3.SQLITE_READONLY: "You need the right to write to it and to its folder.",
-    sqlite3.SQLITE_CANTOPEN: "Check the path, and that the file is yours.",
-}
-
-
-def _damaged(path: Path) -> StoreError:
-    return DamagedStoreError(
-        f"{path} is damaged, and was left as it is. Go back to a backup with 'edge-fewshot "
-        "restore FILE', or move it away to start a new store."
-    )
-
-
-def _refuse_foreign(path: Path) -> None:
-    """Look without locking or recovering anything, either of which would change the file."""
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
-            # SQLite takes a file of one byte for an empty one.
-            empty = not pragma(db, "page_count") and path.stat().st_size != 1
-            ours = pragma(db, "application_id") == APPLICATION_ID or empty
-    except sqlite3.DatabaseError as error:
-        # A store looks torn in the middle of a write. The journal beside it then has the truth.
-        torn = Path(f"{path}-journal").exists()
-        ours = error.sqlite_errorcode != sqlite3.SQLITE_NOTADB or torn
-    if not ours:
-        raise StoreError(
-            f"{path} is not an edge-fewshot store, and was left as it is. Choose another file."
-        )
+            raise damaged(self.path)
