@@ -16,7 +16,8 @@ from .progress import Progress
 from .store import visits
 from .store.editing import erase_expired, has_expired
 from .store.loading import Revision, load_gallery, revision_of
-from .store.merging import Merged, merge_stores
+from .store.merged import Merged
+from .store.merging import merge_stores
 from .store.store import Store
 from .store.switching import switch_model
 
@@ -87,6 +88,7 @@ class GalleryCache:
         with self.store.reading():
             present = {c.id for c in (*gallery.listed, self.store.find(None)) if c}
             self.erased = self.erased.union(self.store.erased_among(self._present - present))
+        self.erased -= present  # a restore or a merge has brought them back
         self._present = present
         return Knowledge(pipeline, gallery)
 

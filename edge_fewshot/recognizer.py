@@ -21,7 +21,7 @@ from .model.supply import canonical
 from .photos import PhotoSource, read_photo
 from .progress import Progress, silent
 from .store.backups import Restored, back_up, restore
-from .store.merging import Merged
+from .store.merged import Merged
 from .store.store import Store
 from .times import When
 from .tracking.events import Event

@@ -186,7 +186,9 @@ def test_a_running_program_follows_a_restore_of_any_format(recognizer, shop, pho
     recognizer.forget(TEA)
     cli("restore", monday, "--store", shop)
     assert recognizer.classify(photos / TEA / "5.jpg")[0].label == TEA
-    assert recognizer.restore(released_store(tmp_path / "old.db", 1)).gone == (TEA,)
+    assert (
+        recognizer.restore(released_store(tmp_path / "old.db", 1)).notes[0] == f"Dropped: '{TEA}'."
+    )
     assert [known.label for known in recognizer.classes()] == [MUG, MILK]
 
 
@@ -194,7 +196,10 @@ def test_a_bad_backup_or_a_no_restores_nothing(shop, tmp_path):
     spoilt, sound = (shutil.copy(shop, tmp_path / name) for name in ("spoilt.db", "sound.db"))
     overwritten(spoilt)
     (notes := tmp_path / "notes.txt").write_text("keep me")
+    (empty := tmp_path / "empty.db").touch()
     before = shop.read_bytes()
+    assert "is empty" in cli("restore", empty, "--store", shop, code=1).stderr
+    assert not empty.stat().st_size
     for backup, cause in ((spoilt, "damaged"), (notes, "not an"), (tmp_path / "x", "no store")):
         assert cause in cli("restore", backup, "--store", shop, code=1).stderr
     assert "not an" in cli("restore", sound, "--store", notes, code=1).stderr
@@ -203,3 +208,22 @@ def test_a_bad_backup_or_a_no_restores_nothing(shop, tmp_path):
     asking.sendline("")
     assert asking.wait() == 1
     assert (shop.read_bytes(), notes.read_text()) == (before, "keep me")
+
+
+def test_a_restore_says_what_a_class_loses_and_it_can_be_undone_again(recognizer, photos, tmp_path):
+    recognizer.expire(TEA, timedelta(hours=1))
+    recognizer.backup(tmp_path / "monday.db")
+    recognizer.enrol_all({TEA: photos / TEA}, expires="never")
+    recognizer.forget(MUG)
+    recognizer.cache.refresh()
+    _, lost, expiry = recognizer.restore(tmp_path / "monday.db").notes
+    assert (lost, f"'{TEA}' will be erased" in expiry) == (f"'{TEA}' loses 2 snaps.", True)
+    recognizer.cache.refresh()
+    assert not recognizer.cache.erased
+
+
+def test_what_has_expired_in_an_older_store_is_not_backed_up(tmp_path):
+    with closing(sqlite3.connect(old := released_store(tmp_path / "old.db", 2))) as db, db:
+        db.execute("UPDATE classes SET expires=5 WHERE label=?", (MUG,))
+    cli("backup", tmp_path / "copy.db", "--store", old)
+    assert MUG.encode() not in (tmp_path / "copy.db").read_bytes()

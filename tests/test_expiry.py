@@ -158,3 +158,11 @@ def test_a_patch_does_what_it_says_or_is_refused(recognizer):
         assert recognizer.store.get(MUG).expires
         assert patch({"expires": None}) == 204
         assert not recognizer.store.get(MUG).expires
+
+
+def test_a_strangers_expiry_takes_no_lasting_none_of_mine_along(recognizer, photos, later):
+    for number, expires in enumerate((None, HOUR, None)):
+        recognizer.correct(photos / JUICE / f"{number}.jpg", None, expires=expires)
+    later(2)
+    recognizer.cache.refresh()
+    assert len(recognizer.store.snap_ids(NONE_OF_MINE)) == 2

@@ -9,7 +9,7 @@ from edge_fewshot import Recognizer
 from edge_fewshot.errors import StoreError
 from edge_fewshot.gallery.records import NONE_OF_MINE
 from edge_fewshot.store import visits
-from edge_fewshot.store.merging import Merged
+from edge_fewshot.store.merged import Merged
 from edge_fewshot.store.migrations import FORMAT
 from support import MILK, MUG, TEA, cli, delete_snaps, labels_in, released_store
 
@@ -98,3 +98,15 @@ def test_an_older_store_that_cannot_be_written_is_read(tmp_path, monkeypatch):
         with pytest.raises(StoreError, match="right to write"):
             recognizer.forget(MUG)
     assert old.read_bytes() == before
+
+
+def test_what_an_older_release_forgot_stays_forgotten(tmp_path):
+    """It noted the ids that the class had elsewhere, but not those of its snaps."""
+    there, here = (released_store(tmp_path / f"{name}.db", 2) for name in "ab")
+    with closing(sqlite3.connect(here)) as db, db:
+        db.execute("PRAGMA foreign_keys=ON")
+        db.execute("INSERT INTO erased SELECT id FROM classes WHERE label=?", (MUG,))
+        db.execute("DELETE FROM classes WHERE label=?", (MUG,))
+    assert "forgotten here" in cli("merge", there, "--store", here).stderr
+    assert f"'{MUG}', which was forgotten or expired" in cli("merge", here, "--store", there).stdout
+    assert labels_in(here) == labels_in(there) == [MILK]

@@ -1,12 +1,14 @@
 """Merges whose right outcome is a judgement. The state machine covers the plain ones."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from edge_fewshot import Recognizer
-from edge_fewshot.store import visits
+from edge_fewshot.store import merging, visits
 from support import JUICE, MILK, MUG, TEA, cli, delete_snaps
 
 
@@ -87,9 +89,11 @@ def test_a_namesakes_expiry_is_its_own(recognizer, other, photos, later, label, 
     recognizer.correct(photos / JUICE / "0.jpg", label)
     other.correct(photos / JUICE / "1.jpg", label, expires=timedelta(hours=1))
     later(hours)
-    recognizer.merge(other.store.path)
+    notes = " ".join(recognizer.merge(other.store.path).notes)
     later(2)
-    assert recognizer.store.find(label).snaps == (1 if hours else 2)
+    recognizer.classes()
+    kept = bool(label and not hours)
+    assert (recognizer.store.find(label).snaps, "does not expire" in notes) == (1 + kept, kept)
 
 
 @pytest.mark.parametrize("forgotten", [MILK, TEA])
@@ -132,3 +136,21 @@ def test_a_mistyped_store_is_mentioned(shop, tmp_path):
         "no store" in cli("merge", tmp_path / "x.db", "--store", tmp_path / "y.db", code=1).stderr
     )
     assert "Starting a new store" in cli("merge", shop, "--store", tmp_path / "y.db").stderr
+
+
+def test_snaps_that_a_forget_never_saw_come_back_by_name(recognizer, other, photos):
+    other.enrol(MUG, photos / MUG / "5.jpg")
+    recognizer.forget(MUG)
+    (note,) = recognizer.merge(other.store.path).notes
+    assert note.startswith(f"'{MUG}' is back, with 1 snap")
+
+
+def test_two_stores_merge_each_other_at_once(recognizer, other, photos, monkeypatch):
+    both, apply = threading.Barrier(2, timeout=20), merging.apply
+    monkeypatch.setattr(merging, "apply", lambda *given: (apply(*given), both.wait())[0])
+    with ThreadPoolExecutor(2) as pool:
+        pairs = {"a": (recognizer, other), "b": (other, recognizer)}
+        for label, (store, _) in pairs.items():
+            store.enrol(label, photos / JUICE / "0.jpg")
+        jobs = [pool.submit(store.merge, source.store.path) for store, source in pairs.values()]
+        assert [job.result(30).classes for job in jobs] == [1, 1]

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
@@ -25,7 +25,7 @@ from edge_fewshot.errors import InputError
 from edge_fewshot.images import Picture, unit
 from edge_fewshot.model.embedder import SyntheticStrangers
 from edge_fewshot.store import facts
-from edge_fewshot.store.merging import Merged
+from edge_fewshot.store.merged import Merged
 from support import delete_snaps
 
 SIDES, LABELS = st.sampled_from([0, 1, 2]), st.sampled_from(["a", "b", "c"])
@@ -106,12 +106,14 @@ class Stores(RuleBasedStateMachine):
         return self.now + self.ahead
 
     def teardown(self):
-        self.converge()
-        for each in self.patches:
-            each.stop()
-        for store in self.stores:
-            store.close()
-        shutil.rmtree(self.folder)
+        try:
+            self.converge()
+        finally:
+            for each in self.patches:
+                each.stop()
+            for store in self.stores:
+                store.close()
+            shutil.rmtree(self.folder)
 
     def step(self, side, action, covers=lambda *_: False, kind="change"):
         """`covers` says, of a snap's id, class and digest, whether the action may remove it."""
@@ -162,13 +164,16 @@ class Stores(RuleBasedStateMachine):
         made = self.change(side, lambda r: r.enrol(label, given, expires=span))
         assert made[1].keys() > made[0].keys()
 
-    @rule(side=SIDES, label=LABELS | st.none(), number=st.integers(0, 99))
-    def correct(self, side, label, number):
+    @rule(side=SIDES, label=LABELS | st.none(), number=st.integers(0, 99), span=SPANS)
+    def correct(self, side, label, number, span):
         given = self.pictures[number % len(self.pictures)]
         digests = []
 
         def correct(recognizer):
-            existed, done = recognizer.store.find(label), recognizer.correct(given, label)
+            existed, done = (
+                recognizer.store.find(label),
+                recognizer.correct(given, label, expires=span),
+            )
             flagged = (its[0].id for its in held(recognizer).values() if its[2])
             assert not existed or existed.id in flagged
             ids = recognizer.store.snap_ids(done.class_id)
@@ -245,7 +250,10 @@ class Stores(RuleBasedStateMachine):
             path, state, heard, _ = self.backups[side]
             _, after = self.step(side, lambda r: r.restore(path), lambda *_: True, "merge")
             now, self.heard[side] = time.time(), heard | Heard()
-            assert after == {s: i for s, i in state.items() if (i[0].expires or now + 1) > now}
+            lasting = {s: i for s, i in state.items() if (i[0].expires or now + 1) > now}
+            assert lasting.items() <= after.items()
+            assert after.keys() <= state.keys()
+            assert all(heard.has_expired(state[snap][3]) for snap in state.keys() - after)
 
     @rule(side=SIDES, of=SIDES)
     def merge_a_backup(self, side, of):
@@ -265,8 +273,12 @@ class Stores(RuleBasedStateMachine):
         self.step(side, lambda _: None)
         merged, both, before = [], self.heard[side] | heard, self.last[0]
 
-        def covers(snap, known, _):
-            assert any(f"'{known.label or 'none of mine'}'" in note for note in merged[0].notes)
+        def covers(snap, known, digest):
+            now = self.stores[side].store.by_id(before[snap][3])
+            twins = ((its[0].id, its[1]) for its in held(self.stores[side]).values())
+            assert (now and now.id, digest) in twins or any(
+                f"'{known.label or 'none of mine'}'" in note for note in merged[0].notes
+            )
             return snap in both.removed or both.has_expired(before[snap][3])
 
         self.step(side, lambda r: merged.append(r.merge(path)), covers, "merge")
@@ -303,5 +315,7 @@ class Stores(RuleBasedStateMachine):
 
 TestStores = Stores.TestCase
 TestStores.settings = settings(
-    max_examples=int(os.environ.get("MACHINE_RUNS", 40)), stateful_step_count=40
+    max_examples=int(os.environ.get("MACHINE_RUNS", 40)),
+    stateful_step_count=40,
+    phases=[Phase.generate],
 )

@@ -41,16 +41,12 @@ def restore(file: Path, yes: bool, **shared: Any) -> None:
     """
     from ..store import backups
 
-    def effects(done: backups.Restored) -> list[str]:
-        lists = {"Dropped": done.gone, "Brought back": done.back}
-        return [f"{how}: {', '.join(map(repr, names))}." for how, names in lists.items() if names]
-
     def ask(done: backups.Restored) -> None:
-        confirm("\n".join([*effects(done), f"Replace all of {path} with {file}?"]), yes)
+        confirm("\n".join([*done.notes, f"Replace all of {path} with {file}?"]), yes)
 
     path = store_path(shared["store"])
     done = backups.restore(path, file.expanduser(), options.CAUSE, ask)
-    say("\n".join([f"Restored {path} from {file}.", *effects(done)]))
+    say("\n".join([f"Restored {path} from {file}.", *done.notes]))
 
 
 @click.command()

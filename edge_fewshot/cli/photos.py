@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from ..errors import InputError
+from ..errors import AnotherPersonError, InputError
 from ..labels import NONE_LABEL, clean_label
 from ..progress import tracked
 from ..times import When, expiry_text, parse_when
@@ -18,6 +18,7 @@ from .printing import at_terminal, harmless, note, progress, say, say_json
 if TYPE_CHECKING:
     from ..enrolment.enroller import Enrolment
 
+_SAME_PERSON = "If it is one person, add --same-person."
 _NEVER: Literal["never"] = "never"
 _EXPIRY = options.Parsed(
     "when", lambda text: _NEVER if text.lower() == _NEVER else parse_when(text)
@@ -117,7 +118,7 @@ def _report(done: "Enrolment") -> None:
     if done.saved:
         say(done.text)
     else:
-        advice = " If it is one person, add --same-person." * done.another_person
+        advice = f" {_SAME_PERSON}" * done.another_person
         note(f"Nothing was enrolled for '{done.label or NONE_LABEL}'.{advice}")
     for warning in done.warnings:
         note(f"Warning: {warning}")
@@ -187,7 +188,10 @@ def correct(arguments: Sequence[str], none: bool, same_person: bool, **shared: A
         raise click.UsageError("Give the right LABEL and a PATH, or --none and a PATH.")
     with options.open_recognizer(shared) as recognizer:
         new = label and not recognizer.store.find(label)
-        _report(done := recognizer.correct(paths, label, same_person=same_person))
+        try:
+            _report(done := recognizer.correct(paths, label, same_person=same_person))
+        except AnotherPersonError as error:
+            raise InputError(f"{error} {_SAME_PERSON}") from error
     if new and done.label:
         note(f"'{done.label}' is a new class. If that is a slip, 'edge-fewshot join' mends it.")
     if done.skipped:

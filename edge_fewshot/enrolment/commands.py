@@ -29,7 +29,7 @@ Target = str | ById
 def resolve(store: Store, target: Target) -> ClassInfo:
     if isinstance(target, str):
         return store.get(target)
-    if known := store.by_id(target.id):
+    if (known := store.by_id(target.id)) and known.label:
         return known
     raise NotFoundError("That class has been erased meanwhile. Nothing was changed.")
 

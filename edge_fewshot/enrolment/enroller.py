@@ -112,6 +112,7 @@ class Enroller:
             store.check_identity(pipeline.embedder.identity)
             known = self._known(command)
             class_id = known.id if known else edit.new_class(self._new_label(command, pipeline))
+            part = edit.new_part(class_id) if known and command.target is None else class_id
             if pipeline.faces:
                 made.snaps = as_stored(store, made.snaps, known, anywhere=correction)
             if pipeline.faces and command.target is not None and not command.same_person:
@@ -120,13 +121,13 @@ class Enroller:
                 )
                 made.warnings += left_out
             # Each becomes a prototype by itself, so that it outweighs its class's mean.
-            added = edit.add(class_id, made.snaps, correction and bool(known or not command.target))
+            added = edit.add(part, made.snaps, correction and bool(known or not command.target))
             # The same picture under any other name would contradict the correction.
             digests = [snap.picture.digest for snap in made.snaps if correction]
             donors = [*filter(None, map(store.by_id, edit.take_from_others(class_id, digests)))]
             if command.words is not None and made.words is not None:
                 edit.describe(class_id, command.words, made.words)
-            _set_expiry(edit, class_id, command, known, donors)
+            _set_expiry(edit, part, command, known, donors)
             if command.cancelled and command.cancelled.is_set():
                 raise InputError("Cancelled. Nothing was enrolled.")
         # A span can be over by now.
@@ -139,7 +140,7 @@ class Enroller:
         if not (added or correction or command.words):
             said = [f"'{name}' has those pictures already."]
         said += [f"'{donor.label or NONE_LABEL}' has no snaps left, and is gone." for donor in gone]
-        if now.expires or command.expires or any(donor.expires for donor in donors):
+        if now.label and (now.expires or command.expires or any(d.expires for d in donors)):
             said.append(expiry_text(name, now.expires))
         return Enrolment(
             now.label or None,
@@ -223,9 +224,8 @@ def _set_expiry(
         if not known and donors and all(donor.expires for donor in donors):
             edit.expire(class_id, max(donor.expires for donor in donors if donor.expires))
     elif command.target is None:
-        # Strangers share one class, and a later one must not keep the earlier longer.
-        if not own or timestamp(wanted) < own.timestamp():
-            edit.expire(class_id, wanted)
+        # Strangers' pictures all go with the first.
+        edit.expire(class_id, own if own and own.timestamp() < timestamp(wanted) else wanted)
     elif command.expires or not known or (own and timestamp(wanted) > own.timestamp()):
         edit.expire(class_id, wanted)
 

@@ -204,7 +204,11 @@ class Teacher:
             return
         # A default name is meant to be a new class, even if another has got it meanwhile.
         new = not text.strip() and (command.numbered or request.of_a_person)
-        command = replace(command, same_person=confirmed and request.of_a_person)
+        # One that was offered may have been renamed or forgotten since.
+        offered = not text.strip() and bool(request.doubted) and not new
+        command = replace(
+            command, same_person=confirmed and request.of_a_person, create=not offered
+        )
         request.command, request.prompt = labelled(command, label, new), None
         self._save_if_ready(request)
 

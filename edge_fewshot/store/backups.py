@@ -1,25 +1,26 @@
 """Backing a store up without ever losing what the target holds, and going back to a backup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import DamagedStoreError, StoreError
+from ..gallery.records import ClassInfo
+from ..labels import counted
+from ..times import expiry_text
 from . import facts as tables
 from . import visits
 from .changes import record
-from .editing import erase_expired
+from .editing import editing, erase_expired
 from .rules import combined
 from .store import Store
 
 
 @dataclass(frozen=True)
 class Restored:
-    """The labels of the classes that a restore takes away, and of those that it brings back."""
-
-    gone: tuple[str, ...] = ()
-    back: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Sentences that name each class that goes, comes back, loses snaps or gets another expiry."""
 
 
 def back_up(store: Store, target: Path) -> None:
@@ -34,6 +35,9 @@ def back_up(store: Store, target: Path) -> None:
                     f"another file. To back up {target.name} itself, give it as --store."
                 )
     store.copy_to(target)
+    if store.left_alone:
+        with closing(Store(target, create=False)) as copy, editing(copy, "expired", "clock"):
+            pass  # every edit first erases what has expired
 
 
 def _covers(store: Store, other: Store) -> bool:
@@ -65,23 +69,24 @@ def restore(
     """
     with closing(Store(backup, create=False, upgrade=False)) as source:
         source.check()
-        labels = [known.label for known in source.classes()]
+        if not source.setting("model"):
+            raise StoreError(f"{backup} is empty. Nothing was changed; name another backup.")
         if path.exists() and path.samefile(backup):
             raise StoreError(f"{backup} is the store itself. Name a backup of it.")
         try:
             with closing(Store(path, create=False, upgrade=False)) as store:
-                had, swapped = [c.label for c in store.classes()], store.is_backup
+                had, swapped = store.classes(), store.is_backup
         except DamagedStoreError:
             had = None
-        except StoreError:
+        except StoreError as error:
             if path.exists():
-                raise
+                raise StoreError(f"{error} Or move it away, and restore again.") from error
             had = None
         if had is not None and swapped and not source.is_backup:
             raise StoreError(
                 f"{path} is a backup, and was left as it is. To restore it, swap the two files."
             )
-        done = Restored(_without(had or [], labels), _without(labels, had or []))
+        done = Restored((*_differences(had or [], source.classes()),))
         confirm(done)
         if had is None:
             source.copy_to(path)
@@ -96,5 +101,17 @@ def restore(
     return done
 
 
-def _without(labels: list[str], others: list[str]) -> tuple[str, ...]:
-    return tuple(sorted({*labels} - {*others}))
+def _differences(now: Sequence[ClassInfo], then: Sequence[ClassInfo]) -> Iterator[str]:
+    current, backed_up = ({known.label: known for known in listed} for listed in (now, then))
+    for how, labels in (
+        ("Dropped", current.keys() - backed_up),
+        ("Brought back", backed_up.keys() - current),
+    ):
+        if labels:
+            yield f"{how}: {', '.join(map(repr, sorted(labels)))}."
+    for label, old in backed_up.items():
+        known = current.get(label)
+        if known and known.snaps > old.snaps:
+            yield f"'{label}' loses {counted(known.snaps - old.snaps, 'snap')}."
+        if old.expires != (known.expires if known else None):
+            yield expiry_text(label, old.expires)

@@ -114,6 +114,7 @@ def _erase_traces(store: Store, db: sqlite3.Connection, change: Change) -> None:
     before, after = change.before, change.after
     labelled = [known for known in before.classes.values() if known.label.value is not None]
     gone = [known.id for known in labelled if after.classes[known.id].label.value is None]
+    gone += (after.erased.keys() - before.erased) & after.classes.keys()
     # A class that is merely empty keeps its visits, which get their name back with an undo.
     if erased := store.erased_among(gone):
         for table in ("visits", "changes"):

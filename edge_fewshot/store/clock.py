@@ -42,7 +42,7 @@ def outdated_spans(db: sqlite3.Connection) -> dict[str, float | None]:
     """The notes that are done with, by class id, each with the true expiry if that differs."""
     rows = db.execute(
         "SELECT substr(name, 6), value, expires FROM settings"
-        " LEFT JOIN listed ON id = substr(name, 6) WHERE name GLOB 'span *'"
+        " LEFT JOIN classes ON id = substr(name, 6) WHERE name GLOB 'span *'"
     ).fetchall()
     if not rows:
         return {}

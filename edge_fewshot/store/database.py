@@ -34,6 +34,14 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
+def _private_copy(db: sqlite3.Connection) -> sqlite3.Connection:
+    """An unnamed database is a private file, which is gone even if the process is killed."""
+    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    with closing(db):
+        db.backup(copy)
+    return copy
+
+
 class Database:
     """One connection, which any thread may use, one at a time.
 
@@ -109,6 +117,12 @@ class Database:
                 copy.execute("REPLACE INTO settings VALUES (?, ?)", (BACKUP_OF, self.place))
             # SQLite would take it for the new file's, and play it back.
             Path(f"{target}-journal").unlink(missing_ok=True)
+
+    def detach(self) -> None:
+        """Go on with a private copy, which holds no lock on the file and cannot be written."""
+        with self._lock, explained(self.path):
+            self._db, self.is_copy = _private_copy(self._db), True
+            self._db.execute("PRAGMA query_only=ON")
 
     def overwrite_with(self, source: "Database") -> None:
         """In one transaction, which other programs that have it open see like any other."""
@@ -187,16 +201,12 @@ class Database:
             self._check(db, part)
         if version == FORMAT:
             return db
-        if not version:
+        if not version and self._upgrade:
             self.path.chmod(0o600)
         writable = all(os.access(path, os.W_OK) for path in (self.path, self.path.resolve().parent))
-        self.is_copy = bool(version) and not (self._upgrade and writable)
+        self.is_copy = not (self._upgrade and writable)
         if self.is_copy:
-            # An unnamed database is a private file, which is gone even if the process is killed.
-            with closing(db) as original:
-                original.backup(
-                    db := sqlite3.connect("", isolation_level=None, check_same_thread=False)
-                )
+            db = _private_copy(db)
         migrate(db)
         db.execute(f"PRAGMA query_only={self.is_copy}")
         return db

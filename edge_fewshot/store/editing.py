@@ -44,6 +44,12 @@ class Edit:
         self.facts.classes[known.id] = known
         return known.id
 
+    def new_part(self, class_id: str) -> str:
+        """A class that is joined to that one from the start."""
+        part = ClassFact(new_id(), joined=Stamped(time.time(), class_id))
+        self.facts.classes[part.id] = part
+        return part.id
+
     def add(self, class_id: str, snaps: Sequence[NewSnap], correction: bool = False) -> list[str]:
         """Add the snaps that the class does not have yet, and return their ids."""
         added, own = [], {snap.digest: snap for snap in self._snaps(class_id)}
@@ -92,14 +98,16 @@ class Edit:
 
     def expire_at(self, class_id: str, expires: float | None, span: bool = False) -> None:
         for known in self._members(class_id):
-            stamped = Stamped(stamp_after(known.expires.at), expires)
-            self.facts.classes[known.id] = known._replace(expires=stamped)
+            if known.label.value or known.id == class_id:  # not the other parts of "none of mine"
+                stamped = Stamped(stamp_after(known.expires.at), expires)
+                self.facts.classes[known.id] = known._replace(expires=stamped)
         if expires and span:
             clock.note_span(self._db, class_id, expires)
 
     def forget(self, class_id: str) -> None:
         state = tables.read(self._db, [class_id])
-        self.facts.erased |= dict.fromkeys([*state.classes, *state.snaps], FOR_GOOD)
+        self.facts.erased |= dict.fromkeys(state.classes, 0.0)  # a mark, which erases no snap
+        self.facts.erased |= dict.fromkeys(state.snaps, FOR_GOOD)
 
     def delete_snap(self, snap_id: str) -> None:
         """With its last snap, a class is forgotten."""
@@ -116,7 +124,8 @@ class Edit:
         return [self.facts.classes.get(member) or stored[member] for member in stored or [class_id]]
 
     def _snaps(self, class_id: str) -> list[SnapFact]:
-        return [*tables.read(self._db, [class_id]).snaps.values()]
+        joined = self.facts.classes.get(class_id, ClassFact(class_id)).joined.value
+        return [*tables.read(self._db, [joined or class_id]).snaps.values()]
 
     def _relabel(self, members: Sequence[ClassFact], label: str | None) -> None:
         stamped = Stamped(stamp_after(*(known.label.at for known in members)), label)

@@ -51,6 +51,7 @@ def read_touched(db: sqlite3.Connection, facts: Facts) -> State:
     """All that these facts can bear on."""
     classes = facts.classes.values()
     ids = {*facts.classes, *(snap.class_id for snap in facts.snaps.values())}
+    ids |= facts.erased.keys()
     ids |= {known.joined.value for known in classes if known.joined.value}
     labels = (known.label.value for known in classes if known.label.value is not None)
     for query, wanted in (
@@ -59,7 +60,7 @@ def read_touched(db: sqlite3.Connection, facts: Facts) -> State:
     ):
         ids |= {found for (found,) in db.execute(f"{query} {AMONG}", (listing(wanted),))}
     state = read(db, ids)
-    state.erased = erasures(db, [*state.classes, *state.snaps, *facts.snaps, *facts.erased])
+    state.erased = erasures(db, [*ids, *state.classes, *state.snaps, *facts.snaps])
     return state
 
 

@@ -7,6 +7,7 @@ facts can come in any order and any number of times.
   could see, and no more.
 - An expiry erases no id. Where a later expiry is known, the class lives on, and can come back.
 - A join is a link. Joined classes have their latest label, and the longest of their expiries.
+  "None of mine" holds unrelated strangers, so there each part keeps its own.
 """
 
 import math
@@ -118,11 +119,17 @@ def combined(ours: Facts, theirs: Facts) -> Facts:
 
 def settled(facts: Facts, now: float, differ: Differ) -> State:
     """The facts must hold every class that is joined to one of theirs, or shares its label."""
-    snaps = {i: s for i, s in facts.snaps.items() if s.changed > facts.erased.get(i, -math.inf)}
+    snaps = {i: snap for i, snap in facts.snaps.items() if not _erased(snap, facts.erased)}
     state = State(dict(facts.classes), snaps, facts.erased)
     while _list(state, now) and _part_namesakes(state, differ):
         pass
     return state
+
+
+def _erased(snap: SnapFact, erased: Mapping[str, float]) -> bool:
+    # Before format 4, a forget erased its class for good, and did not note all of its snaps' ids.
+    with_its_class = snap.early and erased.get(snap.class_id) == FOR_GOOD
+    return bool(with_its_class) or snap.changed <= erased.get(snap.id, -math.inf)
 
 
 def _longest(expiries: Iterable[float | None]) -> float | None:
@@ -135,22 +142,24 @@ def _list(state: State, now: float) -> bool:
     state.listed, snaps = {}, state.snaps_by_home()
     for home, members in state.members_by_home().items():
         label = latest(member.label for member in members)
-        expires = _longest(member.expires.value for member in members)
-        if label.value is None or not snaps[home] or (expires is not None and expires <= now):
-            state.classes |= {
-                m.id: m._replace(created=None, label=Stamped(0, None)) for m in members
-            }
-            for snap in snaps[home]:
+        own = {member.id: member.expires.value for member in members}
+        until = own if label.value == "" else dict.fromkeys(own, _longest(own.values()))
+        for snap in snaps[home]:
+            if label.value is None or (until[snap.class_id] or math.inf) <= now:
                 del state.snaps[snap.id]
+        left = [snap for snap in snaps[home] if snap.id in state.snaps]
+        if label.value is None or not left:
+            nameless = Stamped[str](0, None)
+            state.classes |= {m.id: m._replace(created=None, label=nameless) for m in members}
             continue
         state.classes |= {member.id: member._replace(label=label) for member in members}
-        described = [(snap.changed, snap.words) for snap in snaps[home] if snap.words]
+        described = [(snap.changed, snap.words) for snap in left if snap.words]
         state.listed[home] = Listed(
             home,
             label.value and label_key(label.value),
             label.value,
-            len({snap.digest for snap in snaps[home]} - {None}),
-            expires,
+            len({snap.digest for snap in left} - {None}),
+            min(filter(None, (until[snap.class_id] for snap in left)), default=None),
             max(described)[1] if described else None,
             state.classes[home].created or min(member.created or math.inf for member in members),
         )

@@ -47,8 +47,8 @@ CREATE TABLE pictures (
     mask BLOB  -- PNG, 255 on the subject
 );
 
--- The ids of what was deleted, so that a merge does not bring it back. The stamp is infinite unless
--- the deletion can be undone.
+-- The ids of what was deleted, so that a merge does not bring it back. A snap's stamp is infinite
+-- unless the deletion can be undone. A class's is 0, or infinite if it dates from before format 4.
 CREATE TABLE erased (id TEXT PRIMARY KEY, changed REAL NOT NULL) WITHOUT ROWID;
 
 -- The latest changes, with a row for each class that they touched.

@@ -39,16 +39,19 @@ def add_routes(app: FastAPI, live: Live) -> None:
         pixels = review.find([visit_id])[0].picture.decode().on()
         return Response(to_jpeg(shrunk(pixels, 192)), media_type="image/jpeg")
 
-    @app.post("/api/review/name", status_code=204)
-    async def name(naming: Naming, sender: From) -> None:
+    @app.post("/api/review/name")
+    async def name(naming: Naming, sender: From) -> dict[str, str]:
         """Teach it what these visits showed."""
         items, label = review.find(naming.visits), naming.label
         pictures = [item.picture.decode() for item in items[:_SNAPS_FROM_A_GROUP]]
         none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
-        if taught := (await carried_out(live, command, sender)).enrolment:
+        taught = (await carried_out(live, command, sender)).enrolment
+        assert taught
+        if not taught.warnings:  # or some picture was left out, and is still to be named
             review.settle(items, taught)
+        return {"text": " ".join((taught.text, *taught.warnings))}
 
     @app.post("/api/review/dismiss", status_code=204)
     def dismiss(chosen: Chosen) -> None:

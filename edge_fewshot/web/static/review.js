@@ -31,13 +31,13 @@ function card({ visits, suggestion, class_id }) {
     if (!ids.length) throw new Error("Every picture is left out. Tap one to bring it back.");
     return ids;
   };
-  const settle = async (action, body, said) => {
-    await api("POST", `review/${action}`, { body: { visits: chosen(), ...body } });
+  const settle = async (action, body) => {
+    const done = await api("POST", `review/${action}`, { body: { visits: chosen(), ...body } });
     for (const id of all) leftOut.delete(id);
-    if (said) toast(said);
+    if (done) toast(done.text);
     await load();
   };
-  const name = (label, more) => settle("name", { label, ...more }, label === null ? "Marked as none of yours." : `Named “${label}”.`);
+  const name = (label, more) => settle("name", { label, ...more });
   const askName = () => {
     const typed = nameField("Name");
     ask("Who or what is this?", [typed], "Save", (_, same_person) => name(typed.input.value, { same_person }));
