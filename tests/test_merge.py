@@ -5,9 +5,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from edge_fewshot import Recognizer
+from edge_fewshot.cache import GalleryCache
 from edge_fewshot.store import merging, visits
 from support import JUICE, MILK, MUG, TEA, cli, delete_snaps
 
@@ -154,3 +156,22 @@ def test_two_stores_merge_each_other_at_once(recognizer, other, photos, monkeypa
             store.enrol(label, photos / JUICE / "0.jpg")
         jobs = [pool.submit(store.merge, source.store.path) for store, source in pairs.values()]
         assert [job.result(30).classes for job in jobs] == [1, 1]
+
+
+def test_words_are_undone_merged_and_forgotten_like_snaps(recognizer, other, photos, monkeypatch):
+    """The vectors of words are made up here. test_large.py has the real model."""
+    width = recognizer.cache.pipeline().embedder.strangers.width
+    vectors = lambda _, texts, pipeline: np.eye(width)[[*map(len, texts)]]  # noqa: E731
+    monkeypatch.setattr(GalleryCache, "embed_words", vectors)
+    for words in ("a bottle", "an orange bottle"):
+        recognizer.enrol(JUICE, words=words)
+    recognizer.undo()
+    synced(recognizer, other)
+    other.rename(JUICE, "drink")
+    recognizer.enrol(JUICE, words="a full bottle")
+    assert synced(recognizer, other)["drink"] == (0, None)
+    described = other.cache.refresh().gallery._words.vectors
+    assert (other.store.get("drink").words, described.argmax()) == ("a full bottle", 13)
+    other.forget("drink")
+    assert "drink" not in synced(recognizer, other)
+    assert b"bottle" not in recognizer.store.path.read_bytes()

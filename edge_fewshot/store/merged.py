@@ -32,6 +32,8 @@ def summary(change: Change, incoming: State) -> Merged:
     new = {(after.homes[s.class_id], s.digest) for s in after.snaps.values() if s.digest}
     old = {(after.homes[after.snaps.get(i, s).class_id], s.digest) for i, s in before.snaps.items()}
     gone = [snap for snap in before.snaps.values() if snap.id not in after.snaps]
+    classes_gone = {before.homes[snap.class_id] for snap in gone} - kept.keys()
+    pictures_gone = {(after.homes[snap.class_id], snap.digest) for snap in gone} - new
     shown = [(before.listed[i], now) for i, now in kept.items()]
     return Merged(
         classes=sum(bool(row.label) for row in after.listed.values() if row.id not in known),
@@ -39,11 +41,7 @@ def summary(change: Change, incoming: State) -> Merged:
         updated=sum(
             (a.label, a.expires, a.words) != (b.label, b.expires, b.words) for a, b in shown
         ),
-        erased=sum(i not in kept for i in {before.homes[s.class_id] for s in gone})
-        + len(
-            {(home, s.digest) for s in gone if (home := after.homes[s.class_id]) in after.listed}
-            - new
-        ),
+        erased=len(classes_gone) + sum(home in after.listed for home, _ in pictures_gone),
         forgotten=sum(
             i in before.erased and after.homes[i] not in after.listed for i in incoming.listed
         ),
@@ -55,9 +53,8 @@ def _of_ours(before: State, after: State) -> Iterator[str]:
     had, has, members = before.snaps_by_home(), after.snaps_by_home(), after.members_by_home()
     for old in before.listed.values():
         home, name = after.homes[old.id], old.label or NONE_LABEL
-        marks = {after.erased.get(m.id) for m in members[home] if m.id not in before.erased} - {
-            None
-        }
+        newly = (known.id for known in members[home] if known.id not in before.erased)
+        marks = {after.erased[class_id] for class_id in newly if class_id in after.erased}
         gone = [snap for snap in had[old.id] if snap.id not in after.snaps]
         if new := after.listed.get(home):
             if lost := {snap.digest for snap in gone} - {snap.digest for snap in has[home]}:
