@@ -5,7 +5,7 @@ import numpy as np
 
 from ...images import Floats, Pixels, grey, unit
 from ...model.cells import CELL
-from .masks import SQUARE, as_mask, grown, hull, joined, solid
+from .masks import SQUARE, as_mask, grown, hull, joined, reaches_edge, solid
 from .scenery import cells_in
 
 # A pixel has changed when it differs by this many levels,
@@ -82,8 +82,9 @@ class Backdrop:
     def filled(self, outline: Pixels) -> Pixels:
         """With the slight changes within it, as of a white cup before a white wall."""
         faint = cv2.morphologyEx(self._faint, cv2.MORPH_OPEN, SQUARE)
-        reached = joined((faint | outline) & grown(outline, _REACH), outline)
-        outline = outline | (self._changed & reached)
+        if not reaches_edge(outline):  # or the pieces may be its holder's
+            reached = joined((faint | outline) & grown(outline, _REACH), outline)
+            outline = outline | (self._changed & reached)
         return solid(outline | (faint & hull(outline)))
 
     def relighting(self) -> Floats | None:
