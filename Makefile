@@ -40,5 +40,5 @@ $(VENV)/dev: pyproject.toml | $(VENV)/bin/python
 	touch $@
 
 $(EXPORT_VENV)/export: pyproject.toml | $(EXPORT_VENV)/bin/python
-	$(EXPORT_VENV)/bin/python -m pip install --quiet --no-compile -e ".[export,words,plot]" hypothesis pytest pytest-timeout
+	$(EXPORT_VENV)/bin/python -m pip install --quiet --no-compile -e ".[export,words,plot]" hypothesis pexpect pytest pytest-timeout
 	touch $@
