@@ -14,14 +14,24 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
+    from .answering import Match
     from .camera import Camera
     from .enrolment.enroller import Enrolment
     from .errors import EdgeFewshotError
-    from .gallery.records import ClassInfo
-    from .recognizer import Match, Recognizer
+    from .gallery.records import Candidate, ClassInfo
+    from .recognizer import Recognizer
     from .tracking.events import Event
 
-__all__ = ["Camera", "ClassInfo", "EdgeFewshotError", "Enrolment", "Event", "Match", "Recognizer"]
+__all__ = [
+    "Camera",
+    "Candidate",
+    "ClassInfo",
+    "EdgeFewshotError",
+    "Enrolment",
+    "Event",
+    "Match",
+    "Recognizer",
+]
 
 _HOMES = {
     "Camera": ".camera",
@@ -29,7 +39,8 @@ _HOMES = {
     "EdgeFewshotError": ".errors",
     "Enrolment": ".enrolment.enroller",
     "Event": ".tracking.events",
-    "Match": ".recognizer",
+    "Match": ".answering",
+    "Candidate": ".gallery.records",
     "Recognizer": ".recognizer",
 }
 

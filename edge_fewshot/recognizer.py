@@ -3,18 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from .answering import Match, match
 from .cache import GalleryCache
 from .camera import Camera
-from .enrolment.commands import Amend, Expiry, Forget, Join, Sources, Teach, Undo
+from .enrolment.commands import Amend, ById, Expiry, Forget, Join, Sources, Teach, Undo
 from .enrolment.editor import Editor
 from .enrolment.enroller import Enrolment
 from .files import store_path
 from .gallery.records import ClassInfo
-from .gallery.verdict import USUAL_STRICTNESS, check_strictness, judge
+from .gallery.verdict import USUAL_STRICTNESS, check_strictness
 from .images import Box
 from .labels import NONE_LABEL, label_key
 from .model.supply import canonical
@@ -28,22 +29,6 @@ from .tracking.events import Event
 from .watch import Watch
 
 StrPath = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Match:
-    """The answer for one subject of a photo."""
-
-    label: str | None
-    """None if it is unknown."""
-    nearest: str | None
-    """The closest class, however far."""
-    similarity: float
-    """To that class, from 0 to 1. A name needs 0.5, and a clear lead over the next class."""
-    box: Box
-
-    def to_json(self) -> dict[str, object]:
-        return {**vars(self), "box": list(self.box)}
 
 
 class Recognizer:
@@ -142,16 +127,13 @@ class Recognizer:
 
     def classify(self, photo: PhotoSource) -> list[Match]:
         """One match for a thing; for people, one for each face, the most central first."""
-        pipeline, gallery = self.cache.refresh()
-        read = read_photo(photo, pipeline.photo_side)
-        matches = []
-        for subject in pipeline.in_photo(read):
-            verdict = judge(gallery, [subject.observe(pipeline.embedder)], self.strictness)
-            label = None if subject.flaw else verdict.label
-            nearest = verdict.nearest.label if verdict.nearest else None
-            box = subject.box.scaled(read.scale)
-            matches.append(Match(label, nearest, verdict.similarity, box))
-        return matches
+        known = self.cache.refresh()
+        read = read_photo(photo, known.pipeline.photo_side)
+        return [match(s, known, self.strictness, read.scale) for s in known.pipeline.in_photo(read)]
+
+    def pick(self, photo: PhotoSource, class_id: str) -> Enrolment:
+        """Say which of a match's candidates the photo shows. A class keeps its latest ten picks."""
+        return self._teach(Teach(ById(class_id), [photo], picked=True))
 
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
         """Report each visit. `region` is x, y, width and height in the source's pixels."""

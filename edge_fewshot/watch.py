@@ -87,12 +87,13 @@ class Watch:
             yield frame, [*map(self.as_of_now, events)]
 
     def as_of_now(self, event: Event) -> Event:
-        """An event must not tell the name of someone forgotten since they were last seen."""
-        if not event.class_id:
-            return event
-        gallery = self._knowledge().gallery
-        index = gallery.index_of(event.class_id)
-        return replace(event, label=None if index is None else gallery.classes[index].label)
+        """An event must not tell the name of someone forgotten since they were last seen, nor
+        guess at who someone might be.
+        """
+        pipeline, gallery = self._knowledge()
+        candidates = () if pipeline.faces else gallery.as_named_now(event.candidates)
+        label = gallery.label_of(event.class_id) if event.class_id else event.label
+        return replace(event, label=label, candidates=candidates)
 
     def relearn(self) -> list[Event]:
         """Forget the usual scene, and take the next frame for it, less what is enrolled."""

@@ -18,6 +18,7 @@ from ..camera.webcam import webcam_numbers
 from ..controls.button import claimed_pins
 from ..errors import EdgeFewshotError
 from ..files import store_path
+from ..images import Picture
 from ..labels import counted
 from ..model.backbone import Backbone
 from ..model.cpu import default_threads, this_cpu
@@ -99,7 +100,7 @@ def _speed(recognizer: Recognizer) -> str:
         start = time.perf_counter()
         recognizer.classify(frame)
         if not isinstance(embedder, Backbone):
-            embedder.embed(frame[:, :480])  # the drawn frame has no face
+            embedder.embed(Picture(frame[:, :480]))  # the drawn frame has no face
         seconds.append(time.perf_counter() - start)
     precision = f", {embedder.metadata.precision}" if isinstance(embedder, Backbone) else ""
     each = 1000 * statistics.median(seconds)

@@ -29,6 +29,7 @@ _RATES = {
     "named_right": "named right",
     "named_wrong": "named wrong",
     "unknown": "called unknown",
+    "right_or_offered": "named right, or among the candidates",
     "lookalikes_named": "of classes left out, named",
     "strangers_named": "of strangers, named",
 }

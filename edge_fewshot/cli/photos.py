@@ -16,6 +16,7 @@ from . import options
 from .printing import at_terminal, harmless, note, progress, say, say_json
 
 if TYPE_CHECKING:
+    from ..answering import Match
     from ..enrolment.enroller import Enrolment
 
 _SAME_PERSON = "If it is one person, add --same-person."
@@ -154,14 +155,7 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
                 say_json({"path": str(photo), "matches": [match.to_json() for match in matches]})
                 continue
             doubted |= any(not match.label and match.similarity > 0.5 for match in matches)
-            answers = (
-                f"{m.label} ({m.similarity:.2f})"
-                if m.label
-                else "unknown"
-                + (f" (nearest: {m.nearest}, {m.similarity:.2f})" if m.nearest else "")
-                for m in matches
-            )
-            say(f"{photo}: {', '.join(answers) or 'no face'}")
+            say(f"{photo}: {', '.join(map(_answer, matches)) or 'no face'}")
     if doubted:
         note(
             f"A name needs more than 0.5, a clear lead over the other classes and '{NONE_LABEL}', "
@@ -169,6 +163,17 @@ def classify(paths: Sequence[str], as_json: bool, **shared: Any) -> None:
         )
     if failed:
         raise SystemExit(1)
+
+
+def _answer(match: "Match") -> str:
+    if match.label:
+        return f"{match.label} ({match.similarity:.2f})"
+    if match.candidates:
+        guesses = "; ".join(f"{each.label}, {each.similarity:.2f}" for each in match.candidates)
+        return f"unknown (could be: {guesses})"
+    return "unknown" + (
+        f" (nearest: {match.nearest}, {match.similarity:.2f})" * bool(match.nearest)
+    )
 
 
 @click.command()

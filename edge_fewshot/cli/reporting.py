@@ -20,8 +20,8 @@ class Reporter:
         live.on_step.append(self._step)
 
     def _event(self, event: Event) -> None:
-        if event.label and not self._names:
-            event = replace(event, label="(a name)")
+        if not self._names:
+            event = replace(event, label=event.label and "(a name)", candidates=())
         name = event.label or ("unknown" if event.track else "")
         sure = f" ({event.similarity:.2f})" if event.label and event.track else ""
         line = f"{event.time_s:7.1f} s  {event.kind:11}  {name}{sure}".rstrip()

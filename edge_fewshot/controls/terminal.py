@@ -88,9 +88,11 @@ class Terminal:
             if status.prompt
             else " · ".join(map(" ".join, KEYS.items()))
         )
+        choices = "  ".join(f"[{key}] {candidate.label}" for key, candidate in status.choices)
         return [
             ("bold", f"▸ {status.headline}"),
             ("", f"  {status.message}\n" if status.busy or status.prompt else "\n"),
+            ("ansiyellow", f"Is it one of these?  {choices}\n" if choices else ""),
             ("ansicyan", f"{classes}\n" if classes else ""),
             ("ansibrightblack", keys),
         ]

@@ -3,13 +3,14 @@
 import tkinter as tk
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from tkinter import font
 
 import cv2
 
 from ..camera import Frame
 from ..errors import EdgeFewshotError
-from ..gallery.records import ClassInfo
+from ..gallery.records import Candidate, ClassInfo
 from ..images import Pixels, resized
 from ..live.drawing import annotated, colour_of, strip
 from ..live.loop import Live
@@ -52,6 +53,9 @@ class Window:
         self._message = tk.Label(root, anchor="nw", justify="left", height=2, width=1, fg=_DIM)
         self._message.grid(row=3, column=0, columnspan=2, sticky="ew", pady=6)
 
+        # Over the picture, so that nothing moves when it comes and goes.
+        self._choices = tk.Frame(self._view, padx=6, pady=6)
+
         footer = tk.Frame(root, height=32)
         footer.grid(row=4, column=0, columnspan=2, sticky="ew")
         footer.pack_propagate(False)
@@ -65,6 +69,7 @@ class Window:
         self._drawn: object = None
         self._asked: Prompt | None = None
         self._listed: Sequence[ClassInfo] | None = None
+        self._offered: Sequence[tuple[str, Candidate]] = []
         self._images: dict[object, tk.PhotoImage] = {}  # Tk forgets what Python does not hold
         root.bind("<Key>", self._key)
         root.protocol("WM_DELETE_WINDOW", live.stop)
@@ -98,6 +103,8 @@ class Window:
             self._show_picture(camera.newest, status)
         self._show_answer(status)
         self._show_prompt(status)
+        if status.choices != self._offered:
+            self._show_choices(status.choices)
         if status.classes is not self._listed and not status.busy:
             self._show_classes(status.classes)
 
@@ -148,18 +155,40 @@ class Window:
             self._entry.pack_forget()
             self._root.focus_set()
 
+    def _show_choices(self, choices: Sequence[tuple[str, Candidate]]) -> None:
+        self._offered = choices
+        for old in self._choices.winfo_children():
+            old.destroy()
+        if not choices:
+            self._choices.place_forget()
+            return
+        self._choices.place(relx=0, rely=1, relwidth=1, anchor="sw")
+        tk.Label(self._choices, text="Is it one of these?", fg=_DIM).grid(columnspan=3, sticky="w")
+        for column, (key, candidate) in enumerate(choices):
+            choice = self._row(self._choices, key, candidate.label, candidate.class_id)
+            choice.configure(width=1, wraplength=self._view.winfo_width() // 3 - _THUMBNAIL - 24)
+            choice.grid(row=1, column=column, sticky="nsew", padx=2)
+            choice.bind("<Button-1>", partial(self._pick, candidate))
+        self._choices.columnconfigure((0, 1, 2), weight=1, uniform="choice")
+
+    def _pick(self, candidate: Candidate, _: object) -> None:
+        self._live.pick(candidate.class_id)
+
     def _show_classes(self, classes: Sequence[ClassInfo]) -> None:
         self._listed = classes
         for row in self._classes.winfo_children():
             row.destroy()
         count = f"{len(classes)} enrolled" if classes else "Nothing is enrolled yet"
         tk.Label(self._classes, text=count, fg=_DIM, anchor="w").pack(fill="x", pady=(0, 4))
-        store = self._live.recognizer.store
         for number, known in enumerate(classes[:_LISTED], 1):
-            text = f"  {number}  {known.label}"
-            row = tk.Label(self._classes, text=text, compound="left", anchor="w", bg=_PANEL)
-            row.pack(fill="x", pady=1)
-            with suppress(EdgeFewshotError, IndexError):  # it has only words, or has just gone
-                picture = store.picture(store.snap_ids(known.id)[0]).decode()
-                self._images[number] = _photo(resized(picture.on(), _THUMBNAIL))
-                row.configure(image=self._images[number])
+            self._row(self._classes, str(number), known.label, known.id).pack(fill="x", pady=1)
+
+    def _row(self, parent: tk.Frame, key: str, label: str, class_id: str) -> tk.Label:
+        """A class's picture, its key and its name."""
+        text, store = f"  {key}  {label}", self._live.recognizer.store
+        row = tk.Label(parent, text=text, compound="left", anchor="w", justify="left", bg=_PANEL)
+        with suppress(EdgeFewshotError, IndexError):  # it has only words, or has just gone
+            picture = store.picture(store.snap_ids(class_id)[0]).decode()
+            self._images[key] = _photo(resized(picture.on(), _THUMBNAIL))
+            row.configure(image=self._images[key])
+        return row

@@ -41,6 +41,8 @@ class Teach:
     sources: Sources = ()
     mistaken: bool = False
     """The pictures got a wrong answer, or none."""
+    picked: bool = False
+    """The class was picked from those offered for the pictures. It keeps only its latest picks."""
     words: str | None = None
     expires: Expiry | None = None
     lifetime: When | None = None

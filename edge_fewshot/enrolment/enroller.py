@@ -19,7 +19,7 @@ from ..progress import Progress
 from ..store.editing import Edit, editing
 from ..store.store import MOST_SNAPS
 from ..times import check_future, expiry_text, timestamp
-from .advice import PersonCheck, lookalike, odd_snaps
+from .advice import PersonCheck, lookalike, odd_snaps, unnamed_by
 from .commands import ById, Sources, Teach, resolve
 from .identity import as_stored, of_one_person
 from .sources import Caution, Source, gather, new_snap
@@ -75,22 +75,26 @@ class Enroller:
         total, done, results = sum(map(len, listed)), 0, []
         person_check = None if pipeline.faces else PersonCheck()
         means: dict[int, tuple[str, Floats, bool]] = {}
+        refused: dict[int, list[NewSnap]] = {}
         for index, (command, sources) in enumerate(zip(commands, listed, strict=True)):
             made = self._embed(pipeline, command, sources, (done, total))
             done, made.words = done + len(sources), described.get(command.words or "")
-            if person_check and not command.mistaken:
+            if person_check and not (command.mistaken or command.picked):
                 made.warnings += person_check.warnings(made.snaps)
             results.append(saved := self._saved(pipeline, command, made, bool(sources), cause))
-            if saved.snap_ids and saved.class_id and not command.mistaken:
+            if saved.snap_ids and command.target is None:
+                refused[index] = made.snaps
+            elif saved.snap_ids and saved.class_id and not (command.mistaken or command.picked):
                 cut_out = made.snaps[0].picture.mask is not None
                 mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
                 means[index] = saved.class_id, mean, cut_out
         self._progress("Enrolling", total, total)
         del person_check  # its memory goes to the fit
         gallery = self._cache.refresh().gallery
-        for index, seen in means.items():
-            alike = lookalike(*seen, gallery, pipeline.faces)
-            results[index] = replace(results[index], warnings=(*results[index].warnings, *alike))
+        advice = {i: lookalike(*seen, gallery, pipeline.faces) for i, seen in means.items()}
+        advice |= {i: unnamed_by(snaps, gallery, self._store) for i, snaps in refused.items()}
+        for index, more in advice.items():
+            results[index] = replace(results[index], warnings=(*results[index].warnings, *more))
         return results
 
     def _saved(
@@ -120,8 +124,11 @@ class Enroller:
                     made.snaps, made.names, self._views(known), known
                 )
                 made.warnings += left_out
-            # Each becomes a prototype by itself, so that it outweighs its class's mean.
-            added = edit.add(part, made.snaps, correction and bool(known or not command.target))
+            if command.picked:
+                added = edit.add_pick(part, made.snaps[0])
+            else:
+                # Each becomes a prototype by itself, so that it outweighs its class's mean.
+                added = edit.add(part, made.snaps, correction and bool(known or not command.target))
             # The same picture under any other name would contradict the correction.
             digests = [snap.picture.digest for snap in made.snaps if correction]
             donors = [*filter(None, map(store.by_id, edit.take_from_others(class_id, digests)))]
@@ -135,9 +142,11 @@ class Enroller:
         name, gone = now.label or NONE_LABEL, [d for d in donors if not store.by_id(d.id)]
         brought = "words and " * (made.words is not None) + counted(len(added), "new snap")
         what = f"the correction to '{name}'" if correction else f"enrolling '{name}' with {brought}"
-        self._undo.push(what, change := edit.change)
         said = [f"{'Corrected to' if correction else 'Enrolled'} '{name}' with {brought}."]
-        if not (added or correction or command.words):
+        if command.picked:
+            what, said = f"picking '{name}'", [f"Picked '{name}'."]
+        self._undo.push(what, change := edit.change)
+        if not (added or correction or command.words or command.picked):
             said = [f"'{name}' has those pictures already."]
         said += [f"'{donor.label or NONE_LABEL}' has no snaps left, and is gone." for donor in gone]
         if now.label and (now.expires or command.expires or any(d.expires for d in donors)):
@@ -202,7 +211,7 @@ class Enroller:
             else:
                 made.names.append(found[0])
                 made.snaps.append(new_snap(pipeline, found[1]))
-        if not (pipeline.faces or command.mistaken):
+        if not (pipeline.faces or command.mistaken or command.picked):
             made.warnings += odd_snaps(
                 made.names, np.array([*(s.views for s in made.snaps), *known])
             )

@@ -11,6 +11,7 @@ from ..enrolment.sources import Caution, gather, new_snap
 from ..finders.base import Pipeline
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
+from ..model.views import CLOSER
 from ..photos import PhotoSource, class_folders, expand
 from ..progress import Progress, tracked
 from ..store.store import Store
@@ -31,6 +32,11 @@ class Examples:
     def asked(self) -> Floats:
         """(K, D): each example as it would be asked about."""
         return self.views[:, int(self.cut_out)].astype(np.float32)
+
+    def closer(self, index: int) -> Floats:
+        """(D,): the closer view of one."""
+        view: Floats = self.views[index, min(CLOSER, self.views.shape[1] - 1)]
+        return view.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +77,7 @@ def unrelated_vectors(
         for photo in tracked(photos, "Embedding strangers", progress)
         for f in gather(pipeline, [photo], [])
     )
-    return np.array([pipeline.embedder.embed(f[1].on()) for f in found if isinstance(f, tuple)])
+    return np.array([pipeline.embedder.embed(f[1]) for f in found if isinstance(f, tuple)])
 
 
 def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = None) -> Dataset:

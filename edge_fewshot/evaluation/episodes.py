@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
-from ..gallery.clusters import find_clusters, prototype_of
+from ..gallery.clusters import find_clusters, prototype_rows
 from ..gallery.gallery import Gallery, fit_gallery
 from ..gallery.records import ClassInfo
 from ..images import Floats
@@ -46,11 +46,11 @@ class Episode:
             groups = find_clusters(views, [False] * len(views), split=not self.data.faces)
             sample[number] = [views[group] for group in groups]
         prototypes = np.array(
-            [prototype_of(cluster) for clusters in sample.values() for cluster in clusters]
+            [prototype_rows(cluster) for clusters in sample.values() for cluster in clusters]
         )
         owners = np.repeat(range(len(sample)), [len(clusters) for clusters in sample.values()])
         classes = [ClassInfo(str(n), known.label, 0) for n, known in enumerate(self.classes)]
-        fit = fit_gallery(sample, prototypes, owners, self.data.strangers)
+        fit = fit_gallery(sample, prototypes[:, 0], owners, self.data.strangers)
         return Gallery(classes, prototypes, owners, fit)
 
 

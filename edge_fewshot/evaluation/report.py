@@ -2,16 +2,18 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from ..gallery.gallery import Gallery
-from ..gallery.verdict import judge_scores
+from ..gallery.gallery import Comparison, Gallery
+from ..gallery.verdict import Observation, Verdict, judge_comparison, judge_photo
 from ..images import Floats
+from .data import Examples
 from .episodes import Episode
 from .methods import Rule
 
@@ -75,31 +77,38 @@ def summarise(
     for episode, gallery in _fitted(iter(episodes), threads):
         labels = [known.label for known in episode.classes]
         queries, truth = episode.vectors(episode.queries)
-        scores = gallery.scores(queries, episode.cut_out)
-        shares[OURS].append(_share(scores, truth))
+        asked = [
+            (known, index)
+            for known, indices in zip(episode.classes, episode.queries, strict=True)
+            for index in indices
+        ]
+        judged = _judged(gallery, asked, episode.cut_out, strictness)
+        nearest = [verdict.nearest.label if verdict.nearest else None for verdict, _ in judged]
+        right = sum(label == labels[number] for label, number in zip(nearest, truth, strict=True))
+        shares[OURS].append(right / max(1, len(truth)))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # scikit-learn's, of classes with one example
             for name, rule in rules.items():
                 shares[name].append(_share(rule(*episode.vectors(episode.support), queries), truth))
         for label in labels:
             by_class.setdefault(label, [])
-        for row, number in zip(scores, truth, strict=True):
-            label, given = labels[number], judge_scores(gallery, row, strictness).label
+        for (verdict, row), near, number in zip(judged, nearest, truth, strict=True):
+            label, given = labels[number], verdict.label
+            offered = [given] if given else [each.label for each in verdict.candidates]
             outcomes["named_right"].append(given == label)
             outcomes["named_wrong"].append(given not in (None, label))
             outcomes["unknown"].append(given is None)
-            by_class[label].append(
-                (row.argmax() == number, 1 / (1 + max(float(row[number]), 0) ** 2))
-            )
-            if row.argmax() != number:
-                confused[label, labels[row.argmax()]] += 1
-        lookalikes = np.array([known.asked[index] for known, index in episode.lookalikes])
-        for name, vectors in (("lookalikes", lookalikes), ("strangers", episode.data.unrelated)):
-            if vectors is not None and len(vectors):
-                rows = gallery.scores(vectors, episode.cut_out and name == "lookalikes")
-                outcomes[f"{name}_named"] += [
-                    judge_scores(gallery, r, strictness).named for r in rows
-                ]
+            outcomes["right_or_offered"].append(label in offered)
+            by_class[label].append((near == label, 1 / (1 + max(float(row[number]), 0) ** 2)))
+            if near and near != label:
+                confused[label, near] += 1
+        for verdict, _ in _judged(gallery, episode.lookalikes, episode.cut_out, strictness):
+            outcomes["lookalikes_named"].append(verdict.named)
+        if (unrelated := episode.data.unrelated) is not None and len(unrelated):
+            outcomes["strangers_named"] += [
+                judge_comparison(gallery, Comparison(*row), strictness).named
+                for row in zip(*gallery.compare(unrelated, False), strict=True)
+            ]
     return Report(
         ways=len(labels),
         episodes=len(shares[OURS]),
@@ -112,6 +121,20 @@ def summarise(
             for label, seen in by_class.items()
         ],
     )
+
+
+def _judged(
+    gallery: Gallery, asked: Sequence[tuple[Examples, int]], cut_out: bool, strictness: float
+) -> list[tuple[Verdict, Floats]]:
+    """Each example's verdict, as `classify` would give it, and its scores."""
+    if not asked:
+        return []
+    vectors, judged = np.array([known.asked[index] for known, index in asked]), []
+    compared = gallery.compare(vectors, cut_out)
+    for (known, index), vector, *row in zip(asked, vectors, *compared, strict=True):
+        first, closer = Observation(vector, cut_out), partial(known.closer, index)
+        judged.append((judge_photo(gallery, first, closer, strictness, Comparison(*row)), row[0]))
+    return judged
 
 
 def _share(scores: Floats, truth: Floats) -> float:

@@ -75,12 +75,13 @@ class Subject:
         return kept
 
     def observe(self, embedder: Embedder, quarter_turns: int = 0) -> Observation:
-        pixels = np.ascontiguousarray(np.rot90(self.picture.on(), quarter_turns))
-        return Observation(embedder.embed(pixels), self.picture.mask is not None)
+        return Observation(
+            embedder.embed(self.picture.turned(quarter_turns)), self.picture.mask is not None
+        )
 
     def observe_in_place(self, embedder: Embedder) -> Observation:
         """With its background, as a photo shows a thing."""
-        return Observation(embedder.embed(self.picture.pixels), cut_out=False)
+        return Observation(embedder.embed(Picture(self.picture.pixels)), cut_out=False)
 
     def prominence(self, frame: Box) -> float:
         """Large and central is what a person means to show."""

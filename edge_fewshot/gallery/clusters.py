@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..images import Floats
+from ..model.views import CONDITIONS, FRAMINGS
 
 # Two groups of snaps are different clusters when they lie this many times further apart, in squared
 # distance, than a snap's altered views lie from that snap. Closer ones are better averaged.
@@ -18,9 +19,16 @@ def prototype_of(cluster: Floats) -> Floats:
     return prototype
 
 
+def prototype_rows(cluster: Floats) -> Floats:
+    """(1 + J, D): the prototype, and then the points halfway to its views in other conditions."""
+    prototype = prototype_of(cluster)
+    conditions = cluster[:, CONDITIONS].mean(0, dtype=np.float32)
+    return np.vstack([prototype, (prototype + conditions) / 2])
+
+
 def view_spread(views: Floats) -> float:
-    """The mean squared distance of altered views (K, V, D) from their snap."""
-    return float(views.var(1, dtype=np.float32).sum(-1).mean())
+    """The mean squared distance of a snap's framings from their mean, for views (K, V, D)."""
+    return float(views[:, FRAMINGS].var(1, dtype=np.float32).sum(-1).mean())
 
 
 def find_clusters(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:

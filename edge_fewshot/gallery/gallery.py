@@ -2,33 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
 from .metric import Metric, fit_metric, products
-from .records import ClassInfo, StoredPicture
-from .threshold import LEAST_CLEAR, Thresholds, fit_thresholds, known_thresholds
+from .prototypes import Prototypes
+from .records import Candidate, ClassInfo, StoredPicture
+from .threshold import OF_RUNNER_UP, Thresholds, fit_thresholds, known_thresholds
 from .words import Words
 
 # Scores from words and from snaps are only roughly alike, so across the two a rival counts more.
 _ACROSS = 1.5
-# A stranger resembles several classes a little, and a true match one alone. So a clear match
-# needs this share of what a true one usually scores,
-_OF_CLEAR = 0.72
-# and this share of what the next class scores on top.
-_OF_RUNNER_UP = 0.56
+# A class far from the centre scores higher, and so do its look-alikes. Its threshold follows that
+# distance to this power, within these bounds.
+_OF_DISTANCE, _OWN = 0.4, (0.8, 1.2)
+# At a camera, several views are averaged. That cancels noise, so a true match gains with each side,
+# and a look-alike seldom does. A clear match is this share of what a left-out snap scores,
+_OF_TRUE_MATCH = 0.68
+# within these bounds, in thresholds,
+_CLEAR = 0.94, 1.3
+# and this share of what the next class scores on top,
+_OF_RUNNER_UP_LIVE = 0.56
+# and at least this.
+_LEAST_LIVE = 1.3
+# Words are worth offering from this score.
+_WORDS_OFFERED = 0.6
 # The usual scene may have been learnt with a product in it. So it never scores more than this many
 # clear matches, which a good view of that product exceeds.
-_USUAL_AT_MOST = 1.25
+_USUAL_AT_MOST = 1.75
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     metric: Metric
     thresholds: Thresholds
+
+
+class Comparison(NamedTuple):
+    scores: Floats
+    """(..., C): each class's best cosine, in thresholds."""
+    related: Floats
+    """(...): whether it is like anything that is enrolled."""
 
 
 def fit_gallery(
@@ -40,7 +58,7 @@ def fit_gallery(
     if isinstance(strangers, KnownStrangers):
         return Fit(Metric.plain(strangers.width), known_thresholds(strangers, prototypes, owners))
     metric = fit_metric(
-        [cluster for clusters in sample.values() for cluster in clusters], strangers.vectors.mean(0)
+        [cluster for clusters in sample.values() for cluster in clusters], strangers.vectors
     )
     return Fit(metric, fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
 
@@ -48,8 +66,8 @@ def fit_gallery(
 class Gallery:
     """Never changes once made, so threads share it freely.
 
-    `owners` (P,) gives each prototype's index in `classes`, in rising order. `listed` has the
-    classes as people see them.
+    `prototypes` are the rows of `Prototypes`. `owners` (P,) gives each one's index in `classes`, in
+    rising order. `listed` has the classes as people see them.
     """
 
     def __init__(
@@ -63,39 +81,57 @@ class Gallery:
     ) -> None:
         self.classes, self.listed = classes, listed
         self.fit = fit
-        self._directions, lengths = fit.metric.directions(prototypes)
+        self._prototypes = Prototypes(prototypes, fit.metric)
+        lengths = self._prototypes.lengths
         self._owners, self._starts = np.unique(owners, return_index=True)
         self.unrelated: Sequence[StoredPicture] = ()
         """The latest "none of mine" pictures that resemble no class."""
-        self._usual = self._directions[:0]
-        self._clear = np.ones(len(classes), np.float32)
-        if len(lengths) and fit.thresholds.clear:
-            # A class far from the centre scores higher, and so do its look-alikes.
+        self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
+        self._own = np.ones(len(classes), np.float32)
+        if len(lengths) and fit.thresholds.reach:
             own = np.minimum.reduceat(lengths, self._starts)
-            self._clear[self._owners] = fit.thresholds.clear * np.clip(
-                own / np.median(own), 0.8, 1.2
-            )
+            self._own[self._owners] = np.clip((own / np.median(own)) ** _OF_DISTANCE, *_OWN)
+        self.true_match = fit.thresholds.true_match / fit.thresholds.cut_out
+        """What a left-out snap usually scores, in thresholds."""
+        self._clear = float(np.clip(_OF_TRUE_MATCH * self.true_match, *_CLEAR))
         self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
         self._index = {known.id: index for index, known in enumerate(classes)}
 
     def index_of(self, class_id: str) -> int | None:
         return self._index.get(class_id)
 
-    def scores(self, vectors: Floats, cut_out: bool = False) -> Floats:
-        """(..., C) for vectors (..., D): each class's best cosine, in thresholds."""
+    def label_of(self, class_id: str) -> str | None:
+        index = self._index.get(class_id)
+        return None if index is None else self.classes[index].label
+
+    def as_named_now(self, candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
+        """Without those that are gone."""
+        labelled = ((each, self.label_of(each.class_id)) for each in candidates)
+        return (*(replace(each, label=label) for each, label in labelled if label),)
+
+    def compare(self, vectors: Floats, cut_out: bool) -> Comparison:
+        """For vectors (..., D)."""
         scores = np.zeros((*vectors.shape[:-1], len(self.classes)), np.float32)
+        related, thresholds = np.zeros(vectors.shape[:-1], bool), self.fit.thresholds
         if len(self._owners):
-            cosines = products(self.fit.metric.normalised(vectors), self._directions)
+            cosines, distances = self._prototypes.cosines(vectors)
             best = np.maximum.reduceat(cosines, self._starts, -1)
             scores[..., self._owners] = best / self.threshold(cut_out)
-        return self._words.mixed_with(scores, vectors) if self._words else scores
+            related = best.max(-1) * thresholds.familiarity(distances) >= thresholds.related
+        if self._words:
+            scores = self._words.mixed_with(scores, vectors)
+            related = related | (scores[..., self._words.owners].max(-1) >= _WORDS_OFFERED)
+        return Comparison(scores, related)
 
-    def pooled_scores(self, vectors: Floats, cut_out: bool) -> Floats:
-        """(C,) for several vectors (L, D) of one subject."""
-        if self.fit.thresholds.clear is None:
-            mean: Floats = self.scores(vectors, cut_out).mean(0)
-            return mean
-        return self.scores(vectors.mean(0), cut_out)
+    def scores(self, vectors: Floats, cut_out: bool = False) -> Floats:
+        return self.compare(vectors, cut_out).scores
+
+    def compare_pooled(self, vectors: Floats, cut_out: bool) -> Comparison:
+        """For several vectors (L, D) of one subject."""
+        if self.fit.thresholds.reach:
+            return self.compare(vectors.mean(0), cut_out)
+        scores, related = self.compare(vectors, cut_out)
+        return Comparison(scores.mean(0), related.max())
 
     def with_usual(self, vectors: Floats) -> "Gallery":
         """The same, knowing these vectors (N, D) to be of the usual scene."""
@@ -114,19 +150,18 @@ class Gallery:
         if not len(self._usual):
             return 0.0
         cosine = products(self.fit.metric.normalised(vector), self._usual).max()
-        return min(
-            float(cosine) / self.threshold(cut_out),
-            _USUAL_AT_MOST * (self.fit.thresholds.clear or 1),
-        )
+        return min(float(cosine) / self.threshold(cut_out), _USUAL_AT_MOST * self._clear)
 
-    def clear_level(self, index: int, runner_up: float) -> float:
-        """The score that is a clear match for a class, when the next class has that score."""
-        usual, own = self.fit.thresholds.clear, float(self._clear[index])
-        if not usual or not self._seen[index]:
+    def needed(self, index: int, runner_up: float, live: bool) -> float:
+        """The score that names a class, when the next class has that score."""
+        if not (self.fit.thresholds.reach and self._seen[index]):
             return 1.0
+        own = float(self._own[index])
+        if not live:
+            return own + OF_RUNNER_UP * max(runner_up, 0)
         # Among few classes, a low second score says little.
-        level = _OF_CLEAR * own + _OF_RUNNER_UP * max(runner_up, 1 / (1 + len(self._owners)))
-        return max(level, LEAST_CLEAR * min(1, own / usual))
+        runner_up = max(runner_up, 1 / (1 + len(self._owners)))
+        return max(own * self._clear + _OF_RUNNER_UP_LIVE * runner_up, _LEAST_LIVE * min(1, own))
 
     def threshold(self, cut_out: bool) -> float:
         return self.fit.thresholds.cut_out if cut_out else self.fit.thresholds.whole
@@ -137,5 +172,5 @@ class Gallery:
 
 
 def empty_gallery(strangers: Strangers) -> Gallery:
-    prototypes, owners = np.zeros((0, strangers.width), np.float32), np.zeros(0, int)
-    return Gallery((), prototypes, owners, fit_gallery({}, prototypes, owners, strangers))
+    prototypes, owners = np.zeros((0, 1, strangers.width), np.float32), np.zeros(0, int)
+    return Gallery((), prototypes, owners, fit_gallery({}, prototypes[:, 0], owners, strangers))

@@ -15,10 +15,14 @@ from .clusters import prototype_of
 
 # The share of the scatter between clusters that is also evened out, so that what all the classes
 # have in common does not make them all similar. It counts for less as a cluster gains snaps.
-_BETWEEN = 0.2
+_BETWEEN = 0.1
 # Added to every direction, as a share of the mean scatter. With few snaps this dominates in most
-# directions, and the metric falls back to plain cosine there.
-_RIDGE = 0.3
+# directions, and the metric falls back to plain cosine there. Altered views only stand in for real
+# differences, so it is divided by the snaps that a cluster has, up to this many.
+_RIDGE, _ENOUGH_SNAPS = 1.0, 5
+# A vector's parts come from different stages of the network, and differ in scale. Each number's
+# ridge follows the size of this many neighbours, to this power, so that all the stages have a say.
+_NEIGHBOURS, _LEVELLING = 63, 0.6
 # The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
 # defined for one class and moves to the gallery's own as that grows.
 _WORLD = 3
@@ -53,10 +57,15 @@ class Metric:
             directions[rows] = turned / lengths[rows, None]
         return directions, lengths
 
-    def normalised(self, vectors: Floats) -> Floats:
+    def place(self, vectors: Floats) -> tuple[Floats, Floats, Floats]:
+        """A few vectors as `normalised` gives them, and then as `directions` does."""
         centred = vectors - self.centre
-        scaled: Floats = centred / _lengths(centred, products(centred, self.precision))
-        return scaled
+        turned = products(centred, self.precision)
+        lengths = _lengths(centred, turned)
+        return centred / lengths, turned / lengths, lengths[..., 0]
+
+    def normalised(self, vectors: Floats) -> Floats:
+        return self.place(vectors)[0]
 
     def cosines(self, first: Floats, second: Floats) -> Floats:
         """(N, M)"""
@@ -132,8 +141,9 @@ def _rows(cluster: Floats, centre: Floats) -> Floats:
     return np.vstack([views - mean, weight**0.5 * (mean - centre)])
 
 
-def fit_metric(clusters: Sequence[Floats], world: Floats) -> Metric:
-    """Fit to the views (K, V, D) of each cluster. `world` is the mean vector of drawn pictures."""
+def fit_metric(clusters: Sequence[Floats], drawn: Floats) -> Metric:
+    """Fit to the views (K, V, D) of each cluster. `drawn` has the vectors of drawn pictures."""
+    world = drawn.mean(0)
     centre = (sum(map(prototype_of, clusters)) + _WORLD * world) / (len(clusters) + _WORLD)
     scatter = np.zeros((len(centre), len(centre)), np.float32)
     waiting: list[Floats] = []
@@ -144,6 +154,9 @@ def fit_metric(clusters: Sequence[Floats], world: Floats) -> Metric:
             # A band at a time, or the product would be a second matrix of the same size.
             for start in range(0, len(scatter), _BAND):
                 scatter[start : start + _BAND] += rows[:, start : start + _BAND].T @ rows
-    scatter[np.diag_indices_from(scatter)] += _RIDGE * scatter.diagonal().mean() + 1e-9
+    scale = cv2.blur(np.square(drawn).mean(0)[None], (_NEIGHBOURS, 1))[0] ** _LEVELLING
+    snaps = min(sum(map(len, clusters)) / len(clusters), _ENOUGH_SNAPS)
+    ridge = _RIDGE / snaps * scatter.diagonal().mean() * scale / scale.mean()
+    scatter[np.diag_indices_from(scatter)] += ridge + 1e-9
     # OpenCV inverts in single precision: three times as fast as NumPy, in a third of the memory.
     return Metric(centre, cv2.invert(scatter, scatter, cv2.DECOMP_CHOLESKY)[1])

@@ -64,3 +64,12 @@ class NewSnap:
 
 Scene = Mapping[str, Floats]
 """The usual scene: vectors (N, D), by the identity of the network that made them."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A class that a subject could well be."""
+
+    label: str
+    class_id: str
+    similarity: float

@@ -1,7 +1,7 @@
 """How similar is similar enough: set from the gallery itself, and again whenever it changes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -21,37 +21,48 @@ _PEOPLE, _USUAL_PAIRS, _ONE_PERSON = 300, 10, 0.5
 _STRANGER_THINGS_NAMED = 0.002
 # Real things resemble each other a little more than drawn shapes resemble them, and much more
 # until the metric has seen enough classes to learn what every photo shares.
-_REAL_OVER_DRAWN, _WHILE_FEW = 1.05, 0.8
+_REAL_OVER_DRAWN, _WHILE_FEW = 1.15, 0.75
 
-# A class that is left out stands for a look-alike. At least the first share of those is refused,
-# and no more is tried than to clear the second. With one snap a class, the third is refused.
-_REFUSED_AT_LEAST, _REFUSED_AT_MOST, _REFUSED_WITH_ONE_SNAP = 0.6, 0.95, 0.9
-# To clear them by this much; and, as a few classes say little of look-alikes, the floor by this.
-_CLEAR_OF_LOOKALIKES, _CLEAR_OF_FLOOR = 1.2, 1.3
-# Between those bounds, true matches decide. Snaps taken together are more alike than later
-# sightings will be, so the threshold is this share of what the weakest left-out snaps score.
-_OF_WEAK_MATCH, _WEAK = 0.83, 0.15
-
-# A clear match is about what one observation of the true class usually scores. Averaging cancels
-# noise, so a true match gets there as it shows more sides, and a look-alike seldom does.
-_OF_USUAL_MATCH = 0.95
-LEAST_CLEAR, _MOST_CLEAR = 1.3, 1.8
-"""In thresholds."""
+OF_RUNNER_UP = 0.4
+"""A look-alike resembles several classes, and a true match one alone. So a name needs this share
+of the next class's score, on top of the threshold."""
+# A class that is left out stands for a look-alike, and this share of those is refused.
+_REFUSED = 0.9
+# Few classes say little of look-alikes. So they are averaged with this many floors, which counts
+# for as much as this many classes.
+_USUAL_FLOORS, _WORTH_CLASSES = 1.12, 10
+# Classes may be much alike, or one thing twice. The threshold stays below this share of what a
+# left-out snap usually scores.
+_OF_TRUE_MATCH = 0.7
+# A subject is related to the gallery if it stands this many deviations above nothing, on top of
+# this share of what the best-scoring tenth of the drawn pictures reach.
+_RELATED, _OF_DRAWN = 2.9, 0.95
+# A face is worth offering from this share of its threshold.
+_FACE_OFFERED = 0.75
 
 _PROBE_CLASSES, _PROBES, _RIVALS = 40, 120, 8
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    floor: float
-    """What unrelated things stay below."""
+    """All but the last are cosines."""
+
     whole: float
     """For a picture with its background."""
     cut_out: float
     """For a subject on plain grey, which scores higher."""
-    clear: float | None = None
-    """How many thresholds make a clear match, for the mean vector of a visit. None where
-    the threshold is already safe at first sight."""
+    related: float
+    """Below this, once it is scaled by `familiarity`, a subject is like nothing enrolled."""
+    noise: float = 0
+    """How much a score varies by chance."""
+    true_match: float = 0
+    """What a left-out snap usually scores on plain grey; 0 with one snap a class."""
+    reach: float = 0
+    """How far a drawn picture lies from the centre. 0 for a network whose cosines need no fit."""
+
+    def familiarity(self, distances: Floats) -> Floats:
+        """What is unlike every snap lies far from the centre, whichever class it points to."""
+        return (self.reach / distances) ** 2 if self.reach else np.ones_like(distances)
 
 
 def _deviations(rate: float, prototypes: int) -> float:
@@ -70,7 +81,7 @@ def known_thresholds(strangers: KnownStrangers, prototypes: Floats, owners: Floa
     length = np.linalg.norm(people, axis=1).mean()
     spread = strangers.deviation * _deviations(STRANGER_FACES_NAMED, len(prototypes))
     level = float(max(mean, strangers.mean) / length + spread)
-    return Thresholds(level, level, level)
+    return Thresholds(level, level, _FACE_OFFERED * level)
 
 
 def fit_thresholds(
@@ -83,10 +94,11 @@ def fit_thresholds(
     """`sample` has, by class number, the views (K, V, D) of the clusters that the metric was fitted
     to. `prototypes` (P, D) are all the gallery's, and `owners` (P,) their class numbers.
     """
-    directions = metric.directions(prototypes)[0]
-    spread = float((metric.normalised(strangers) @ directions.T).std(0).mean())
+    directions, (drawn, _, distances) = metric.directions(prototypes)[0], metric.place(strangers)
+    chance = drawn @ directions.T
+    noise, reach = float(chance.std(0).mean()), float(np.median(distances))
     allowance = _REAL_OVER_DRAWN + _WHILE_FEW / len(prototypes)
-    floor = allowance * spread * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
+    floor = allowance * noise * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
     probed = dict(list(sample.items())[:_PROBE_CLASSES])
     held_out = HeldOut(metric, sum(map(len, sample.values())))
     true = [
@@ -95,27 +107,17 @@ def fit_thresholds(
         if len(cluster := max(clusters, key=len)) > 1
         for index in range(min(len(cluster), _PROBES // len(probed)))
     ]
-    false = _false_scores(metric, held_out, probed, prototypes, directions, owners)
-
-    def refusing(share: float) -> Floats:
-        return np.quantile(false, share, axis=0) if false else np.zeros(2)
-
+    levels = np.full(2, _USUAL_FLOORS * floor)
+    if false := _false_scores(metric, held_out, probed, prototypes, directions, owners):
+        trust = (len(sample) - 1) / (len(sample) - 1 + _WORTH_CLASSES)
+        levels += trust * (np.quantile(false, _REFUSED, axis=0) - levels)
+    usual = np.median(true, axis=0) if true else np.zeros(2)
     if true:
-        most = np.maximum(
-            _CLEAR_OF_LOOKALIKES * refusing(_REFUSED_AT_MOST), _CLEAR_OF_FLOOR * floor
-        )
-        # A few classes may happen to be easy ones.
-        share = _OF_WEAK_MATCH * len(sample) / (len(sample) + 1)
-        levels = np.clip(
-            share * np.quantile(true, _WEAK, axis=0), refusing(_REFUSED_AT_LEAST), most
-        )
-    else:
-        levels = refusing(_REFUSED_WITH_ONE_SNAP)
+        levels = np.minimum(levels, _OF_TRUE_MATCH * usual)
     whole, cut_out = np.maximum(levels, floor).tolist()
-    usual = float(np.median(true, axis=0)[1]) / cut_out if true else 0
-    return Thresholds(
-        floor, whole, cut_out, float(np.clip(_OF_USUAL_MATCH * usual, LEAST_CLEAR, _MOST_CLEAR))
-    )
+    found = Thresholds(whole, cut_out, 0, noise, float(usual[1]), reach)
+    reached = float(np.quantile(chance.max(1) * found.familiarity(distances), 0.9))
+    return replace(found, related=_RELATED * noise + _OF_DRAWN * max(0, reached))
 
 
 def _false_scores(
@@ -126,7 +128,7 @@ def _false_scores(
     directions: Floats,
     owners: Floats,
 ) -> list[Floats]:
-    """For a few snaps, the best scores (2,) that each would get if its class were not enrolled."""
+    """For a few snaps, the threshold (2,) that would refuse each if its class were not enrolled."""
     if owners.min() == owners.max():
         return []
     scores = []
@@ -136,7 +138,9 @@ def _false_scores(
     nearness = metric.normalised(np.array([prototype_of(p) for p in probes])) @ directions.T
     for (owner, clusters), snaps, near in zip(probed.items(), probes, nearness, strict=True):
         others = np.flatnonzero(owners != owner)
-        rivals = prototypes[others[np.argsort(-near[others])[:_RIVALS]]]
-        cosines = held_out.class_to_others(clusters, np.concatenate(snaps), rivals)
-        scores += list(cosines.max(1).reshape(-1, 2))
+        rivals = others[np.argsort(-near[others])[:_RIVALS]]
+        cosines = held_out.class_to_others(clusters, np.concatenate(snaps), prototypes[rivals])
+        of_another = owners[rivals] != owners[rivals[cosines.argmax(1)], None]
+        runner_up = cosines.max(1, where=of_another, initial=0)
+        scores += list((cosines.max(1) - OF_RUNNER_UP * runner_up).reshape(-1, 2))
     return scores

@@ -1,22 +1,26 @@
 """From observations of one subject to an answer."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import InputError
 from ..images import Floats
-from .gallery import Gallery
-from .records import NONE_OF_MINE, ClassInfo
+from .gallery import Comparison, Gallery
+from .records import NONE_OF_MINE, Candidate, ClassInfo
 
 USUAL_STRICTNESS = 5
 """On a scale from 0 to 10."""
+MOST_CANDIDATES = 3
 
 # Each step of strictness moves the threshold and the margin by this share.
 _STEP = 0.06
 # The best class must lead the next by this share of its score, or the two are too close to call.
-_MARGIN = 0.12
+_MARGIN = 0.2
+# A class is a candidate if it has this share of the best one's score.
+_OF_THE_BEST = 0.35
 
 
 def check_strictness(strictness: float) -> float:
@@ -41,8 +45,11 @@ class Verdict:
     named: bool = False
     similarity: float = 0.0
     """From 0 to 1, where a photo's threshold is 0.5."""
+    candidates: tuple[Candidate, ...] = ()
     refused: bool = False
     """Whether it matches a "none of mine" example, and no class as well."""
+    lead: float = math.inf
+    """Over the next class, in thresholds."""
 
     @property
     def class_id(self) -> str | None:
@@ -72,29 +79,65 @@ def judge(
     clear match, however long it stays.
     """
     vectors, cut_out = np.array([o.vector for o in observations]), observations[-1].cut_out
-    scores, usual = (
-        gallery.pooled_scores(vectors, cut_out),
-        gallery.usual_score(vectors.mean(0), cut_out),
-    )
-    return judge_scores(gallery, scores, strictness, live=live, usual=usual)
+    usual = gallery.usual_score(vectors.mean(0), cut_out)
+    comparison = gallery.compare_pooled(vectors, cut_out)
+    return judge_comparison(gallery, comparison, strictness, live=live, usual=usual)
 
 
-def judge_scores(
-    gallery: Gallery, scores: Floats, strictness: float, *, live: bool = False, usual: float = 0
+def judge_photo(
+    gallery: Gallery,
+    first: Observation,
+    closer: Callable[[], Floats],
+    strictness: float,
+    comparison: Comparison | None = None,
 ) -> Verdict:
-    """The second half of `judge`, for a caller that has scored (C,) many subjects at once."""
-    scores, none_of_mine, demand = scores.copy(), -np.inf, _demand(strictness)
+    """If chance could have put the best two in their order, a `closer` view decides with the first.
+
+    `comparison` is the first's, if the caller has it.
+    """
+    comparison = comparison or gallery.compare(first.vector, first.cut_out)
+    verdict = judge_comparison(gallery, comparison, strictness)
+    noise = gallery.fit.thresholds.noise / gallery.threshold(first.cut_out)
+    if len(verdict.candidates) > 1 and verdict.lead < noise:
+        return judge(gallery, [first, Observation(closer(), first.cut_out)], strictness)
+    return verdict
+
+
+def judge_comparison(
+    gallery: Gallery,
+    comparison: Comparison,
+    strictness: float,
+    *,
+    live: bool = False,
+    usual: float = 0,
+) -> Verdict:
+    """The second half of `judge`, for a caller that has compared many subjects at once."""
+    scores, none_of_mine, demand = comparison.scores.copy(), -np.inf, _demand(strictness)
     if (negative := gallery.index_of(NONE_OF_MINE)) is not None:
         none_of_mine, scores[negative] = float(scores[negative]), -np.inf
     refused = none_of_mine >= scores.max(initial=demand)
     if not np.isfinite(scores).any():
         return Verdict(refused=refused)
-    index = int(scores.argmax())
+    ranked: list[tuple[ClassInfo, float]] = []
+    rest, index = scores.copy(), int(scores.argmax())
+    for _ in range(min(MOST_CANDIDATES, len(rest))):
+        ranked.append((gallery.classes[next_best := int(rest.argmax())], float(rest[next_best])))
+        rest[next_best] = -np.inf
     best, scores[index] = float(scores[index]), none_of_mine
     rival = float((scores * gallery.rivalry(index)).max())
-    needed = demand * (gallery.clear_level(index, rival) if live else 1)
-    named = bool(best >= needed) and max(rival, usual) <= best * (1 - _MARGIN * demand)
-    return Verdict(gallery.classes[index], named, similarity(best, strictness), refused)
+    possible = bool(comparison.related) and best > max(usual, 0) and not refused
+    named = (
+        possible
+        and best >= demand * gallery.needed(index, rival, live)
+        and max(rival, usual) <= best * (1 - _MARGIN * demand)
+    )
+    candidates = tuple(
+        Candidate(known.label, known.id, similarity(score, strictness))
+        for known, score in ranked
+        if possible and score >= _OF_THE_BEST * best
+    )
+    shown, lead = similarity(best, strictness), best - float(scores.max())
+    return Verdict(gallery.classes[index], named, shown, candidates, refused, lead)
 
 
 def _demand(strictness: float) -> float:

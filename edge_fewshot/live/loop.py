@@ -23,7 +23,7 @@ from ..tracking.events import Event
 from ..tracking.track import Track
 from ..watch import Watch
 from .senders import KEYBOARD, Sender
-from .status import InView, Status
+from .status import PICK_KEYS, InView, Status
 from .teacher import Teacher
 from .writer import Writer
 
@@ -76,6 +76,8 @@ class Live:
             self._problem,
             snaps,
             bool(teacher.capture and not teacher.capture.done),
+            teacher.offered,
+            cache.knowledge().pipeline.faces,
         )
 
     def press(self, key: str, sender: Sender = KEYBOARD) -> None:
@@ -87,6 +89,10 @@ class Live:
             teacher.enrol(sender)
         elif len(key) == 1 and key in "123456789":
             teacher.add_to(sender, int(key))
+        elif key in PICK_KEYS:
+            offered = teacher.offered if sender.page else [c for _, c in self.status.choices]
+            if candidate := dict(zip(PICK_KEYS, offered, strict=False)).get(key):
+                teacher.pick(sender, candidate.class_id)
         elif key == "w":
             teacher.wrong(sender)
         elif key in ("u", "r"):
@@ -100,6 +106,10 @@ class Live:
     def enrol(self, label: str, sender: Sender = KEYBOARD) -> None:
         """What is in view. Without a label, it is as Space."""
         self._teacher.enrol(sender, label)
+
+    def pick(self, class_id: str, sender: Sender = KEYBOARD) -> bool:
+        """One of the classes that the status offers. False if it is not, or no longer."""
+        return self._teacher.pick(sender, class_id)
 
     def answer(self, text: str | None, sender: Sender = KEYBOARD) -> None:
         """The status's prompt. An empty answer accepts the default, and None cancels."""
@@ -190,7 +200,8 @@ class Live:
 
     def _carry_out(self, command: Command, sender: Sender, track: Track | None) -> Done:
         done = self.recognizer.editor.run(command, sender.cause)
-        if done.enrolment and done.enrolment.change_id:
+        picked = isinstance(command, Teach) and command.picked
+        if done.enrolment and (done.enrolment.change_id or picked):
             self._pending.put(partial(self._announce, done.enrolment, track))
         elif isinstance(command, Undo):
             self._pending.put(self._take_back)

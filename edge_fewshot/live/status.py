@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..finders.subject import Subject
-from ..gallery.records import ClassInfo
+from ..gallery.records import Candidate, ClassInfo
 from ..gallery.verdict import Observation
 from ..images import Box, Picture
 
@@ -17,6 +17,8 @@ KEYS = {
     "b": "relearn scene",
     "q": "quit",
 }
+PICK_KEYS = ("a", "s", "d")
+"""One for each class that is offered."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,15 @@ class Status:
     """Those that are being taken, or that the message is about."""
     coaching: bool = False
     """The message is advice on the snaps that are being taken."""
+    offered: Sequence[Candidate] = ()
+    """What the marked subject could be, in the order of their keys."""
+    of_people: bool = False
+    """Guesses at who someone is are for the console alone."""
+
+    @property
+    def choices(self) -> list[tuple[str, Candidate]]:
+        """What the window and the terminal offer, with the keys."""
+        return [] if self.of_people else [*zip(PICK_KEYS, self.offered, strict=False)]
 
     @property
     def headline(self) -> str:

@@ -15,12 +15,14 @@ from ..enrolment.editor import Done
 from ..errors import AnotherPersonError, EdgeFewshotError
 from ..finders.base import Knowledge
 from ..gallery.gallery import Gallery
+from ..gallery.records import Candidate
 from ..images import Picture
 from ..labels import NONE_LABEL, clean_label, label_key
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
 from .naming import free_name, labelled, misspelt
 from .senders import Sender
+from .shortlist import Shortlist
 from .status import Prompt
 
 Send = Callable[[Command, Sender, Track | None], Future[Done]]
@@ -71,6 +73,7 @@ class Teacher:
         self._saving = self._classes = 0
         self._last_seen: _Seen | None = None
         self._middle_until = 0.0
+        self._shortlist = Shortlist()
 
     def say(self, text: str, snaps: Sequence[Picture] = ()) -> None:
         self._said = text, snaps, time.monotonic()
@@ -95,6 +98,21 @@ class Teacher:
     @property
     def busy(self) -> bool:
         return bool(self._saving or (self._request and not self.prompt))
+
+    @property
+    def offered(self) -> Sequence[Candidate]:
+        return () if self._request or self._saving else self._shortlist.offer[1]
+
+    def pick(self, sender: Sender, class_id: str) -> bool:
+        """Say that the marked subject is that class, if it is one of those offered."""
+        with self._lock:
+            track = self._shortlist.offer[0]
+            if not (track and track.observed and class_id in (c.class_id for c in self.offered)):
+                return False
+            command = Teach(ById(class_id), [track.observed.picture], picked=True)
+            self.say("Saving…", [track.observed.picture])
+            self._submit(command, sender, _Request(sender, command, track=track))
+            return True
 
     def enrol(self, sender: Sender, label: str | None = None) -> None:
         """Take snaps. Without a label, ask for one if someone can answer, or else number it."""
@@ -166,6 +184,7 @@ class Teacher:
         ):
             self._last_seen = None
         with self._lock:
+            self._shortlist.follow(main, gallery)
             if (request := self._request) and request.prompt:
                 request.asked_s = request.asked_s or frame.time_s
                 if frame.time_s - request.asked_s > _ABANDONED_S:
@@ -181,6 +200,7 @@ class Teacher:
     def finish(self) -> None:
         """There are no more frames for now. Keep the snaps so far."""
         with self._lock:
+            self._shortlist = Shortlist()
             if (request := self._request) and request.capture:
                 request.capture.done = True
                 self._save_if_ready(request)

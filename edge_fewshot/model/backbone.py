@@ -12,7 +12,7 @@ from .cpu import this_cpu
 from .embedder import SyntheticStrangers
 from .metadata import KEY, Metadata, unpack
 from .session import RuntimeMissingError, Session, open_session
-from .views import VIEWS_VERSION, altered_views
+from .views import VIEWS_VERSION, altered_views, brightened, closer_view
 
 # Sound INT8 stays well above this; overflow or a damaged weight falls well below.
 SELF_TEST_COSINE = 0.99
@@ -59,15 +59,22 @@ class Backbone:
         drawn = unpack(self.metadata.strangers).reshape(-1, width)
         self.strangers = SyntheticStrangers(drawn, self.metadata.apart)
 
-    def embed(self, pixels: Pixels) -> Floats:
+    def embed(self, picture: Picture) -> Floats:
         """The unit vector (D,) of a square picture of any size."""
-        pixels = resized(pixels, self.metadata.size)
-        return with_colour(run_network(self._session, pixels), pixels, self.metadata.colour)
+        if picture.mask is None:  # quicker to brighten once it is small
+            picture = Picture(resized(picture.pixels, self.metadata.size))
+        return self._vector(resized(brightened(picture).on(), self.metadata.size))
+
+    def embed_closer(self, picture: Picture) -> Floats:
+        return self._vector(closer_view(picture, self.metadata.size))
 
     def embed_views(self, picture: Picture) -> Floats:
         """The vectors (V, D) of a snap's altered views."""
         views = altered_views(picture, self.metadata.size, self.metadata.views)
-        return np.array([self.embed(view) for view in views])
+        return np.array([self._vector(view) for view in views])
+
+    def _vector(self, pixels: Pixels) -> Floats:
+        return with_colour(run_network(self._session, pixels), pixels, self.metadata.colour)
 
     def _self_test(self) -> Floats:
         """Check the network on its own test picture, and return that picture's vector."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..images import Floats, Picture, Pixels, unit
+from ..images import Floats, Picture, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,11 @@ class Embedder(Protocol):
     @property
     def strangers(self) -> Strangers: ...
 
-    def embed(self, pixels: Pixels) -> Floats:
-        """The unit vector (D,) of a square picture."""
+    def embed(self, picture: Picture) -> Floats:
+        """The unit vector (D,) of a subject; on plain grey, if its outline is known."""
+
+    def embed_closer(self, picture: Picture) -> Floats:
+        """The same from another view, for when the first leaves two classes close."""
 
     def embed_views(self, picture: Picture) -> Floats:
         """The vectors (V, D) of a snap: with a background, cut out, and then altered."""

@@ -62,11 +62,14 @@ class FaceEmbedder:
             raise ModelError(f"{path} is damaged. Delete it, and it is made again.") from error
         self._lock = threading.Lock()
 
-    def embed(self, pixels: Pixels) -> Floats:
-        face = resized(pixels, FACE_SIDE + 2 * MARGIN)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+    def embed(self, picture: Picture) -> Floats:
+        face = resized(picture.pixels, FACE_SIDE + 2 * MARGIN)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         with self._lock:
             self._network.setInput(cv2.dnn.blobFromImage(face, swapRB=True))
             return unit(self._network.forward()[0])
 
+    def embed_closer(self, picture: Picture) -> Floats:
+        return self.embed(Picture(cv2.flip(picture.pixels, 1)))
+
     def embed_views(self, picture: Picture) -> Floats:
-        return np.array([self.embed(picture.pixels), self.embed(cv2.flip(picture.pixels, 1))])
+        return np.array([self.embed(picture), self.embed_closer(picture)])

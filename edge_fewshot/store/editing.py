@@ -20,6 +20,11 @@ from .facts import Content
 from .rules import FOR_GOOD, TICK, ClassFact, Facts, SnapFact, Stamped
 from .store import Store
 
+MOST_PICKS = 10
+"""In one class."""
+# The ids of picks start so. It goes wherever a snap goes, and nothing can change it.
+_PICK = "pick-"
+
 
 def stamp_after(*stamps: float) -> float:
     """A Pi's clock can be behind after a boot."""
@@ -62,6 +67,16 @@ class Edit:
                 changed = stamp_after(old.changed)
                 self.facts.snaps[old.id] = old._replace(correction=1, changed=changed)
         return added
+
+    def add_pick(self, class_id: str, snap: NewSnap) -> list[str]:
+        """As `add`. It takes the place of the class's oldest pick, and never of another snap."""
+        own = self._snaps(class_id)
+        if any(old.digest == snap.picture.digest for old in own):
+            return []
+        picks = [old for old in own if old.id.startswith(_PICK) and not old.correction]
+        self._remove(sorted(picks, key=lambda old: old.taken)[: 1 - MOST_PICKS])
+        content = Content(snap.picture, to_blob(snap.views))
+        return [self._new_snap(class_id, content, digest=snap.picture.digest, mark=_PICK).id]
 
     def describe(self, class_id: str, words: str, vector: Floats) -> None:
         self._remove(snap for snap in self._snaps(class_id) if snap.words)
@@ -141,9 +156,10 @@ class Edit:
         correction: bool = False,
         digest: str | None = None,
         words: str | None = None,
+        mark: str = "",
     ) -> SnapFact:
         now = time.time()
-        snap = SnapFact(new_id(), now, int(correction), class_id, digest, words, now)
+        snap = SnapFact(mark + new_id(), now, int(correction), class_id, digest, words, now)
         self.facts.snaps[snap.id], self.contents[snap.id] = snap, content
         return snap
 

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from .store import Store
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
 _SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
 # Raise this with any change to how the metric or the thresholds are fitted or kept.
-_METHOD = 2
+_METHOD = 3
 # The finder takes in this many "none of mine" pictures, at about 10 ms each.
 _MOST_UNRELATED = 12
 
@@ -63,7 +63,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         members = [json.loads(row[1]) for row in rows]
         owners = np.repeat(np.arange(len(rows)), [len(clusters) for clusters in members])
         prototypes = np.frombuffer(b"".join(row[2] for row in rows), "<f2")
-        prototypes = prototypes.reshape(len(owners), -1 if rows else embedder.strangers.width)
+        prototypes = prototypes.reshape(len(owners), -1 if rows else 1, embedder.strangers.width)
         members = members[: sum(row[0] != none for row in rows)]
         del rows
         stamp = f"{_METHOD}.{revision.vectors}"
@@ -74,7 +74,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         refused = [(store.picture(snap), store.views(snap)) for snap in latest]
     if not fit:
         own = int(np.searchsorted(owners, len(members)))
-        fit = fit_gallery(sample, prototypes[:own], owners[:own], embedder.strangers)
+        fit = fit_gallery(sample, prototypes[:own, 0], owners[:own], embedder.strangers)
         if sample and not store.left_alone:
             _keep_fit(store, fit, stamp, revision.vectors)
     classes = [by_id[class_id] for class_id in ids]
@@ -120,7 +120,7 @@ def _kept_fit(db: sqlite3.Connection, stamp: str, width: int) -> Fit | None:
     # Read and written as a stream, because SQLite would otherwise make two more copies.
     with db.blobopen("fit", "arrays", row[0], readonly=True) as blob:
         rows = np.frombuffer(blob.read(), "<f4").reshape(-1, width)
-    return Fit(Metric(rows[1], rows[2:]), Thresholds(*rows[0, :4].tolist()))
+    return Fit(Metric(rows[1], rows[2:]), Thresholds(*rows[0, : len(fields(Thresholds))].tolist()))
 
 
 def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:

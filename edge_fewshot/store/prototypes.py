@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from ..gallery.clusters import find_clusters, prototype_of
+from ..gallery.clusters import find_clusters, prototype_rows
 from ..model.cards import FACES
 from .blobs import from_blob
 from .store import Store
@@ -29,7 +29,7 @@ def regroup(store: Store, class_id: str) -> None:
         # A network for faces already gives one person one cluster.
         groups = find_clusters(views, alone, split=store.setting("model") != FACES)
         members = json.dumps([[ids[index] for index in group] for group in groups])
-        prototypes = np.array([prototype_of(views[group]) for group in groups], "<f2")
+        prototypes = np.array([prototype_rows(views[group]) for group in groups], "<f2")
         digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
         row = (class_id, digest, members, prototypes.tobytes())
         db.execute(

@@ -1,9 +1,10 @@
 """What a watched camera reports."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from ..gallery.records import Candidate
 from ..images import Box
 from ..times import iso
 
@@ -25,6 +26,8 @@ class Event:
     at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     class_id: str | None = field(default=None, compare=False, repr=False)
     """That of the class with the label."""
+    candidates: tuple[Candidate, ...] = field(default=(), compare=False, repr=False)
+    """Up to three classes that it could well be, best first. None are given for a person."""
 
     def to_json(self) -> dict[str, object]:
         """The object that `run --json`, MQTT, webhooks and the HTTP API carry."""
@@ -36,4 +39,6 @@ class Event:
             "box": self.box and list(self.box),
             "time_s": round(self.time_s, 3),
             "at": iso(self.at),
+            "class_id": self.class_id if self.label else None,
+            "candidates": [*map(asdict, self.candidates)],
         }

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from ..gallery.gallery import Gallery
-from ..gallery.records import NONE_OF_MINE
+from ..gallery.records import NONE_OF_MINE, Candidate
 from ..gallery.verdict import Observation, Verdict, judge, similarity
 from ..images import Floats
 from ..model.embedder import Strangers
@@ -49,6 +49,11 @@ class Evidence:
         evidence = Evidence(self._strangers, self.strictness, self._has_sides)
         evidence._observations = [*observations]
         return evidence
+
+    @property
+    def answered(self) -> bool:
+        """Whether it has a name, or is known to have none."""
+        return self.verdict.named or self.verdict.refused or self._told is not None
 
     def tell(self, class_id: str) -> None:
         """A person has said what this is, which outweighs the gallery."""
@@ -162,7 +167,8 @@ class Evidence:
         held = self._told or (None if verdict.named else self.verdict.class_id)
         if (index := gallery.index_of(held or "")) is not None:
             score = float(gallery.scores(latest.vector, latest.cut_out)[index])
-            verdict = Verdict(gallery.classes[index], True, similarity(score, self.strictness))
+            known, shown = gallery.classes[index], similarity(score, self.strictness)
+            verdict = Verdict(known, True, shown, (Candidate(known.label, known.id, shown),))
         self.verdict = verdict
         if verdict.named:
             self.given = verdict

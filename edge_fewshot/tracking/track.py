@@ -1,6 +1,7 @@
 """One subject followed over time, which becomes a visit when it arrives."""
 
 import math
+from dataclasses import replace
 
 from ..finders.subject import Presence, Subject, difference
 from ..gallery.gallery import Gallery
@@ -102,10 +103,9 @@ class Track:
 
     def event(self, kind: EventKind, time_s: float) -> Event:
         verdict, box = self.evidence.given or self.evidence.verdict, self.motion.box
-        self.announced = named = verdict.class_id
-        return Event(
-            kind, time_s, verdict.label, verdict.similarity, self.number, box, class_id=named
-        )
+        self.announced = verdict.class_id
+        event = Event(kind, time_s, verdict.label, verdict.similarity, self.number, box)
+        return replace(event, class_id=verdict.class_id, candidates=verdict.candidates)
 
     def follow(self, subject: Subject, time_s: float) -> None:
         before, box, motion, elapsed_s = (

@@ -26,7 +26,7 @@ class UsualViews:
 
     def learn(self, pictures: Sequence[Picture]) -> None:
         for picture in pictures:
-            vector = self._embedder.embed(picture.on())[None]
+            vector = self._embedder.embed(picture)[None]
             if self._embedder.strangers.likeness(vector, self._vectors).max(initial=0) < _REDUNDANT:
                 self._vectors = np.concatenate([self._vectors[1 - _MOST_KEPT :], vector])
                 self._rivalled = None

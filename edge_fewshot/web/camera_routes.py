@@ -17,6 +17,7 @@ from ..camera import Frame
 from ..errors import NotFoundError
 from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
+from ..live.status import PICK_KEYS
 from ..tracking.events import Event
 from .sending import From
 
@@ -27,7 +28,11 @@ _EVENTS_KEPT = 1000
 
 
 class Key(BaseModel):
-    key: str = Field(pattern="^[ e1-9wurb]$")
+    key: str = Field(pattern="^[ e1-9asdwurb]$")
+
+
+class Pick(BaseModel):
+    class_id: str = Field(description="That of one of the status's candidates.")
 
 
 class Answer(BaseModel):
@@ -84,6 +89,10 @@ def status_json(live: Live) -> dict[str, Any]:
             }
             for s in status.subjects
         ],
+        "candidates": [
+            {"key": key, **asdict(candidate)}
+            for key, candidate in zip(PICK_KEYS, status.offered, strict=False)
+        ],
         "numbered": [known.label for known in status.classes[:9]],
         "revision": live.recognizer.cache.revision.classes,
     }
@@ -126,6 +135,13 @@ def add_routes(app: FastAPI, live: Live) -> None:
         if not live.camera and pressed.key not in "ur":
             raise NotFoundError("This service runs without a camera. Upload photos instead.")
         live.press(pressed.key, sender)
+        return status_json(live)
+
+    @app.post("/api/pick")
+    def pick(picked: Pick, sender: From) -> dict[str, Any]:
+        """Say which of the status's candidates is in view, and teach it. Returns the status."""
+        if not live.pick(picked.class_id, sender):
+            raise NotFoundError("That class is no longer offered. Show the subject again.")
         return status_json(live)
 
     @app.post("/api/answer")

@@ -175,6 +175,11 @@ def _add_snaps(app: FastAPI, live: Live) -> None:
         picture = store.picture(snap_id).decode()
         return Response(to_jpeg(shrunk(picture.on(), 192)), media_type="image/jpeg")
 
+    @app.get("/api/classes/picture", response_class=Response)
+    def first_snap(class_id: str) -> Response:
+        """The thumbnail of a class's first snap."""
+        return snap(next(iter(store.snap_ids(class_id)), ""))
+
     @app.delete("/api/snaps/{snap_id}", status_code=204)
     async def delete_snap(snap_id: str, sender: From) -> None:
         """A class goes with its last snap, unless it has words."""

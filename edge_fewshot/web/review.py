@@ -11,9 +11,9 @@ import numpy as np
 from ..camera import Frame, NoFrame
 from ..enrolment.enroller import Enrolment
 from ..errors import NotFoundError
-from ..gallery.gallery import Gallery
+from ..gallery.gallery import Comparison, Gallery
 from ..gallery.records import NONE_OF_MINE, StoredPicture
-from ..gallery.verdict import USUAL_STRICTNESS, Observation, judge, judge_scores
+from ..gallery.verdict import USUAL_STRICTNESS, Observation, judge, judge_comparison
 from ..live.loop import Live
 from ..live.status import InView
 from ..store.database import new_id
@@ -153,11 +153,11 @@ class Review:
         # All at once, because the picture waits for this.
         vectors = np.array([item.observation.vector for item in items])
         by_kind = {
-            kind: gallery.scores(vectors, kind) for kind in {i.observation.cut_out for i in items}
+            kind: gallery.compare(vectors, kind) for kind in {i.observation.cut_out for i in items}
         }
         for index, item in enumerate(items):
-            scores = by_kind[item.observation.cut_out][index]
-            verdict = judge_scores(gallery, scores, USUAL_STRICTNESS)
+            scores, related = (rows[index] for rows in by_kind[item.observation.cut_out])
+            verdict = judge_comparison(gallery, Comparison(scores, related), USUAL_STRICTNESS)
             if verdict.nearest and verdict.similarity > _RESEMBLES:
                 item.suspects.add(verdict.nearest.id)
             refused = none is not None and scores[none] >= max(1.5, scores.max())

@@ -44,9 +44,7 @@ def agreeing_faces(
     if all(len(ranked) == 1 for ranked in photos):
         return [None] * len(photos)
     usable = [[face for face, _ in ranked if not face.flaw] for ranked in photos]
-    vectors = [
-        np.array([embedder.embed(face.picture.pixels) for face in faces]) for faces in usable
-    ]
+    vectors = [np.array([embedder.embed(face.picture) for face in faces]) for faces in usable]
     # A snap that is already enrolled is a sure witness; a face in a crowd is a weak one.
     witnesses = [*vectors, *(vector[None] for vector in known)]
     chosen: list[Subject | None] = []

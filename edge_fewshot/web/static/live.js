@@ -2,7 +2,7 @@
 
 import { $, PAGE_ID, api, element, when } from "./common.js";
 
-let timer, numbered, sending = Promise.resolve(), unanswered = 0;
+let timer, numbered, offered = [], sending = Promise.resolve(), unanswered = 0;
 
 export function open() {
   close();
@@ -27,6 +27,7 @@ export function update(status) {
   showBoxes(status);
   showSnaps(status.snaps);
   showNumbered(status.numbered);
+  showCandidates(status.candidates);
   for (const key of document.querySelectorAll("#keys button:not([data-key=u], [data-key=r]), #numbered button")) key.disabled = !status.camera;
   // A status from before our own key press must not take the name field away again.
   if (!unanswered) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);
@@ -68,6 +69,18 @@ function showNumbered(labels) {
     element("button", { onclick: () => press(`${index + 1}`) }, element("kbd", {}, `${index + 1}`), ` ${label}`));
   const none = element("p", { className: "dim" }, "Nothing yet. Show the camera something and press Enrol.");
   $("numbered").replaceChildren(...(buttons.length ? buttons : [none]));
+}
+
+function showCandidates(candidates) {
+  if (JSON.stringify(candidates) === JSON.stringify(offered)) return;
+  offered = candidates;
+  $("offer").hidden = !candidates.length;
+  $("candidates").replaceChildren(...candidates.map(({ key, label, class_id }) => {
+    const src = `api/classes/picture?${new URLSearchParams({ class_id })}`;
+    const picture = element("img", { src, alt: "", onerror: () => picture.remove() });
+    return element("button", { onclick: () => send("pick", { class_id }) },
+      picture, element("span", {}, label), element("kbd", {}, key));
+  }));
 }
 
 function showPrompt(prompt) {
@@ -121,6 +134,9 @@ addEventListener("keydown", (event) => {
   if (key === "escape") return send("answer", { text: null });
   // Space on a button that has the keyboard's focus presses that button.
   const taken = !$("prompt").hidden || (key === " " && event.target.matches("button"));
+  // By its id, because the device may be offering something else by the time that this arrives.
+  const picked = offered.find((candidate) => candidate.key === key);
+  if (picked && !taken) return send("pick", { class_id: picked.class_id });
   if (taken || !/^[ e1-9wurb]$/.test(key)) return;
   event.preventDefault();
   press(key);

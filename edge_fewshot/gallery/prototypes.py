@@ -1,0 +1,40 @@
+"""Comparing vectors with every prototype, and more closely with the best few."""
+
+import numpy as np
+
+from ..images import Floats
+from .metric import Metric, products
+
+_BEST_FEW = 4
+
+
+class Prototypes:
+    """`rows` (P, 1 + J, D) has each prototype, and then the same in J other conditions."""
+
+    def __init__(self, rows: Floats, metric: Metric) -> None:
+        self._metric = metric
+        self._directions, self.lengths = metric.directions(rows[:, 0])
+        self._conditions = rows[:, 1:]
+        # Each is measured when it is first among the best: for all, that would slow every start.
+        self._condition_lengths = np.zeros(self._conditions.shape[:2], np.float32)
+
+    def cosines(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """(..., P) for vectors (..., D): each prototype's, in the condition that fits best. With
+        the vectors' distances (...) from the centre.
+        """
+        normalised, turned, distances = self._metric.place(vectors)
+        cosines = products(normalised, self._directions)
+        if self._conditions.size:
+            for row, vector in zip(np.atleast_2d(cosines), np.atleast_2d(turned), strict=True):
+                best = np.argpartition(-row, min(_BEST_FEW, len(row)) - 1)[:_BEST_FEW]
+                row[best] = np.maximum(row[best], self._in_conditions(best, vector).max(1))
+        return cosines, distances
+
+    def _in_conditions(self, indices: Floats, turned: Floats) -> Floats:
+        conditions = self._conditions[indices].astype(np.float32)
+        for index, rows in zip(indices, conditions, strict=True):
+            if not self._condition_lengths[index].all():
+                self._condition_lengths[index] = self._metric.place(rows)[2]
+        centred = conditions - self._metric.centre
+        cosines: Floats = np.vecdot(centred, turned) / self._condition_lengths[indices]
+        return cosines
