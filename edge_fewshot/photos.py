@@ -28,6 +28,7 @@ MOST_MEGABYTES = 400
 _FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM"]
 _PHOTO_SUFFIXES = ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .avif .heic .heif .hif"
 _VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .3gp .mjpeg .h264 .ts"
+_LIVE_PHOTO_S = 4
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 # Pillow warns of large photos, which we limit ourselves, and of odd EXIF, which it gets past.
@@ -95,7 +96,25 @@ def expand(sources: Iterable[PhotoSource], *, videos: bool = False) -> list[Phot
             found += wanted
         else:
             found.append(source)
-    return found
+    return _without_live_photos(found) if videos else found
+
+
+def _without_live_photos(sources: list[PhotoSource]) -> list[PhotoSource]:
+    """A phone may save a moment of video beside a photo, under its name. That adds nothing."""
+    paths = [Path(s) if isinstance(s, str | os.PathLike) else None for s in sources]
+    photos = {path.with_suffix("") for path in paths if path and is_photo(path)}
+    return [
+        source
+        for source, path in zip(sources, paths, strict=True)
+        if not (path and is_video(path) and path.with_suffix("") in photos and _is_brief(path))
+    ]
+
+
+def _is_brief(video: Path) -> bool:
+    capture = cv2.VideoCapture(str(video.absolute()), cv2.CAP_FFMPEG)
+    frames, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+    capture.release()
+    return 0 < frames <= _LIVE_PHOTO_S * rate
 
 
 def class_folders(root: Path) -> dict[str, list[Path]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..finders.faces.finder import faces_in
 from ..finders.subject import Presence
-from ..gallery.clusters import view_spread
+from ..gallery.clusters import squared_distances, view_spread
 from ..gallery.gallery import Gallery
 from ..gallery.records import NONE_OF_MINE, NewSnap
 from ..images import Floats, shrunk
@@ -27,9 +27,7 @@ def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
     """Warnings about those snaps, the first of a class's (K, V, D), that are far from the rest."""
     if len(views) < 3:
         return []
-    means = views.mean(1, dtype=np.float32)
-    lengths = (means**2).sum(1)
-    distances = lengths + lengths[:, None] - 2 * means @ means.T
+    distances = squared_distances(views)
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(1)
     limit = max(_ODD * float(np.median(nearest)), _OF_VIEWS * view_spread(views))

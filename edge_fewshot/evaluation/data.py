@@ -9,6 +9,8 @@ import numpy as np
 
 from ..enrolment.sources import Caution, gather, new_snap
 from ..finders.base import Pipeline
+from ..gallery.duplicates import distinct
+from ..gallery.records import NewSnap
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
 from ..model.views import CLOSER
@@ -62,10 +64,8 @@ def from_folders(root: Path, pipeline: Pipeline, progress: Progress) -> Dataset:
                 log.warning("%s", found.text)
             else:
                 snaps.append(new_snap(pipeline, found[1]))
-        # A copy of a photo would put the same picture among both support and queries.
-        if distinct := [*{snap.picture.digest: snap for snap in snaps}.values()]:
-            cut_out = all(snap.picture.mask for snap in distinct)
-            classes.append(Examples(label, np.array([s.views for s in distinct]), cut_out))
+        if snaps := [*{snap.picture.digest: snap for snap in snaps}.values()]:
+            classes.append(_examples(label, snaps, pipeline))
     return Dataset(classes, pipeline.embedder.strangers)
 
 
@@ -87,6 +87,14 @@ def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = 
         for known in store.classes():
             if known.snaps and (only is None or known.id in only):
                 ids = store.snap_ids(known.id)
-                views = np.array([store.views(snap) for snap in ids])
-                classes.append(Examples(known.label, views, store.picture(ids[0]).mask is not None))
+                snaps = [NewSnap(store.picture(snap), store.views(snap)) for snap in ids]
+                classes.append(_examples(known.label, snaps, pipeline))
     return Dataset(classes, pipeline.embedder.strangers)
+
+
+def _examples(label: str, snaps: Sequence[NewSnap], pipeline: Pipeline) -> Examples:
+    views, pictures = np.array([s.views for s in snaps]), [s.picture for s in snaps]
+    if not pipeline.faces:
+        # A copy of a photo would put the same picture among both support and queries.
+        views = views[distinct(views, pictures.__getitem__, [len(p.jpeg) for p in pictures])]
+    return Examples(label, views, all(picture.mask for picture in pictures))

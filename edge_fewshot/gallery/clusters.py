@@ -28,21 +28,28 @@ def prototype_rows(cluster: Floats) -> Floats:
 
 def view_spread(views: Floats) -> float:
     """The mean squared distance of a snap's framings from their mean, for views (K, V, D)."""
-    return float(views[:, FRAMINGS].var(1, dtype=np.float32).sum(-1).mean())
+    spread = float(views[:, FRAMINGS].var(1, dtype=np.float32).sum(-1).mean())
+    # A slow network's few framings are the mildest ones.
+    return spread * max(1, FRAMINGS.stop / views.shape[1])
+
+
+def squared_distances(views: Floats) -> Floats:
+    """(K, K): between the snaps that have these views (K, V, D)."""
+    means = views.mean(1, dtype=np.float32)
+    lengths = (means**2).sum(1)
+    distances: Floats = lengths[:, None] + lengths - 2 * means @ means.T
+    return distances
 
 
 def find_clusters(views: Floats, alone: Sequence[bool], split: bool = True) -> list[list[int]]:
     """Group snaps (K, V, D) by average linkage. Those marked `alone` join no group."""
-    means = views.mean(1)
-    limit = _APART * view_spread(views) if split else np.inf
-    lengths = (means**2).sum(1)
-    distances = lengths[:, None] + lengths - 2 * means @ means.T
+    distances, limit = squared_distances(views), _APART * view_spread(views) if split else np.inf
     apart = np.flatnonzero(alone)
     distances[apart] = distances[:, apart] = np.inf
     np.fill_diagonal(distances, np.inf)
-    groups = {index: [index] for index in range(len(means))}
+    groups = {index: [index] for index in range(len(views))}
     while distances.min() < limit:
-        first, second = sorted(divmod(int(distances.argmin()), len(means)))
+        first, second = sorted(divmod(int(distances.argmin()), len(views)))
         a, b = len(groups[first]), len(groups[second])
         joined = (a * distances[first] + b * distances[second]) / (a + b)
         distances[first] = distances[:, first] = joined

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,18 +17,18 @@ from .words import Words
 
 # Scores from words and from snaps are only roughly alike, so across the two a rival counts more.
 _ACROSS = 1.5
-# A class far from the centre scores higher, and so do its look-alikes. Its threshold follows that
-# distance to this power, within these bounds.
-_OF_DISTANCE, _OWN = 0.4, (0.8, 1.2)
+# The best class must lead the next by this share of its score, or the two are too close to call.
+# Faces and words are scored by networks that were trained for it, and need less.
+_MARGIN, _TRAINED_MARGIN = 0.25, 0.12
 # At a camera, several views are averaged. That cancels noise, so a true match gains with each side,
 # and a look-alike seldom does. A clear match is this share of what a left-out snap scores,
-_OF_TRUE_MATCH = 0.68
+_OF_TRUE_MATCH = 0.7
 # within these bounds, in thresholds,
 _CLEAR = 0.94, 1.3
-# and this share of what the next class scores on top,
-_OF_RUNNER_UP_LIVE = 0.56
-# and at least this.
+# and with the runner-up's part, at least this.
 _LEAST_LIVE = 1.3
+# A face that stays is judged many times, and each is a chance for a stranger to pass.
+_MANY_TRIES = 1.06
 # Words are worth offering from this score.
 _WORDS_OFFERED = 0.6
 # The usual scene may have been learnt with a product in it. So it never scores more than this many
@@ -40,6 +40,8 @@ _USUAL_AT_MOST = 1.75
 class Fit:
     metric: Metric
     thresholds: Thresholds
+    own: Floats = field(default_factory=lambda: np.ones(0))
+    """A factor on the thresholds for each of the first classes."""
 
 
 class Comparison(NamedTuple):
@@ -60,7 +62,7 @@ def fit_gallery(
     metric = fit_metric(
         [cluster for clusters in sample.values() for cluster in clusters], strangers.vectors
     )
-    return Fit(metric, fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
+    return Fit(metric, *fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
 
 
 class Gallery:
@@ -82,17 +84,15 @@ class Gallery:
         self.classes, self.listed = classes, listed
         self.fit = fit
         self._prototypes = Prototypes(prototypes, fit.metric)
-        lengths = self._prototypes.lengths
         self._owners, self._starts = np.unique(owners, return_index=True)
         self.unrelated: Sequence[StoredPicture] = ()
         """The latest "none of mine" pictures that resemble no class."""
         self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
-        self._own = np.ones(len(classes), np.float32)
-        if len(lengths) and fit.thresholds.reach:
-            own = np.minimum.reduceat(lengths, self._starts)
-            self._own[self._owners] = np.clip((own / np.median(own)) ** _OF_DISTANCE, *_OWN)
+        self._own = np.pad(fit.own, (0, len(classes)), constant_values=1)
         self.true_match = fit.thresholds.true_match / fit.thresholds.cut_out
         """What a left-out snap usually scores, in thresholds."""
+        self.noise = fit.thresholds.noise / fit.thresholds.whole
+        """How much a score varies by chance, in thresholds."""
         self._clear = float(np.clip(_OF_TRUE_MATCH * self.true_match, *_CLEAR))
         self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
         self._index = {known.id: index for index, known in enumerate(classes)}
@@ -136,7 +136,7 @@ class Gallery:
     def with_usual(self, vectors: Floats) -> "Gallery":
         """The same, knowing these vectors (N, D) to be of the usual scene."""
         gallery = copy(self)
-        gallery._usual = self.fit.metric.directions(vectors)[0]
+        gallery._usual = self.fit.metric.directions(vectors)
         return gallery
 
     def relabelled(self, listed: Sequence[ClassInfo]) -> "Gallery":
@@ -154,14 +154,20 @@ class Gallery:
 
     def needed(self, index: int, runner_up: float, live: bool) -> float:
         """The score that names a class, when the next class has that score."""
-        if not (self.fit.thresholds.reach and self._seen[index]):
-            return 1.0
+        if not self._fitted(index):
+            return _MANY_TRIES if live and not self._words else 1.0
         own = float(self._own[index])
         if not live:
             return own + OF_RUNNER_UP * max(runner_up, 0)
         # Among few classes, a low second score says little.
         runner_up = max(runner_up, 1 / (1 + len(self._owners)))
-        return max(own * self._clear + _OF_RUNNER_UP_LIVE * runner_up, _LEAST_LIVE * min(1, own))
+        return max(own * self._clear + OF_RUNNER_UP * runner_up, _LEAST_LIVE * min(1, own))
+
+    def margin(self, index: int) -> float:
+        return _MARGIN if self._fitted(index) else _TRAINED_MARGIN
+
+    def _fitted(self, index: int) -> bool:
+        return bool(self.fit.thresholds.reach and self._seen[index])
 
     def threshold(self, cut_out: bool) -> float:
         return self.fit.thresholds.cut_out if cut_out else self.fit.thresholds.whole

@@ -41,24 +41,20 @@ class Metric:
         """Ordinary cosine."""
         return cls(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
 
-    def directions(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """Rows (N, D) that give a cosine when multiplied by `normalised` vectors, and the
-        vectors' distances (N,) from the centre.
-        """
-        directions, lengths = (
-            np.empty(vectors.shape, np.float32),
-            np.empty(len(vectors), np.float32),
-        )
+    def directions(self, vectors: Floats) -> Floats:
+        """Rows (N, D) that give a cosine when multiplied by `normalised` vectors."""
+        directions = np.empty(vectors.shape, np.float32)
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             centred = vectors[rows] - self.centre
             turned = centred @ self.precision
-            lengths[rows] = _lengths(centred, turned)[:, 0]
-            directions[rows] = turned / lengths[rows, None]
-        return directions, lengths
+            directions[rows] = turned / _lengths(centred, turned)
+        return directions
 
     def place(self, vectors: Floats) -> tuple[Floats, Floats, Floats]:
-        """A few vectors as `normalised` gives them, and then as `directions` does."""
+        """A few vectors as `normalised` gives them, as `directions` does, and their distances
+        from the centre.
+        """
         centred = vectors - self.centre
         turned = products(centred, self.precision)
         lengths = _lengths(centred, turned)
@@ -69,7 +65,7 @@ class Metric:
 
     def cosines(self, first: Floats, second: Floats) -> Floats:
         """(N, M)"""
-        cosines: Floats = self.normalised(first) @ self.directions(second)[0].T
+        cosines: Floats = self.normalised(first) @ self.directions(second).T
         return cosines
 
 

@@ -13,7 +13,7 @@ class Prototypes:
 
     def __init__(self, rows: Floats, metric: Metric) -> None:
         self._metric = metric
-        self._directions, self.lengths = metric.directions(rows[:, 0])
+        self._directions = metric.directions(rows[:, 0])
         self._conditions = rows[:, 1:]
         # Each is measured when it is first among the best: for all, that would slow every start.
         self._condition_lengths = np.zeros(self._conditions.shape[:2], np.float32)

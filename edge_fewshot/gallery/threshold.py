@@ -21,26 +21,32 @@ _PEOPLE, _USUAL_PAIRS, _ONE_PERSON = 300, 10, 0.5
 _STRANGER_THINGS_NAMED = 0.002
 # Real things resemble each other a little more than drawn shapes resemble them, and much more
 # until the metric has seen enough classes to learn what every photo shares.
-_REAL_OVER_DRAWN, _WHILE_FEW = 1.15, 0.75
+_REAL_OVER_DRAWN, _WHILE_FEW = 1.15, 0.9
 
-OF_RUNNER_UP = 0.4
+OF_RUNNER_UP = 0.5
 """A look-alike resembles several classes, and a true match one alone. So a name needs this share
 of the next class's score, on top of the threshold."""
-# A class that is left out stands for a look-alike, and this share of those is refused.
-_REFUSED = 0.9
+# A class that is left out stands for a look-alike. The threshold is this many times what refuses
+# this share of those. A larger share would depend on whether two classes happen to be twins.
+_CLEAR_OF_LOOKALIKES, _REFUSED = 1.55, 0.6
 # Few classes say little of look-alikes. So they are averaged with this many floors, which counts
 # for as much as this many classes.
-_USUAL_FLOORS, _WORTH_CLASSES = 1.12, 10
+_USUAL_FLOORS, _WORTH_CLASSES = 1.15, 15
 # Classes may be much alike, or one thing twice. The threshold stays below this share of what a
 # left-out snap usually scores.
-_OF_TRUE_MATCH = 0.7
-# A subject is related to the gallery if it stands this many deviations above nothing, on top of
-# this share of what the best-scoring tenth of the drawn pictures reach.
-_RELATED, _OF_DRAWN = 2.9, 0.95
+_OF_TRUE_MATCH = 0.6
+# A class whose left-out snaps score more than others' can ask for more. Its own threshold follows
+# them to this power, less as they are few, and within these bounds.
+_OF_OWN_MATCH, _OWN = 0.6, (0.75, 1.25)
+# A subject is related to the gallery if it stands this many times above what a tenth of all things
+# reach by chance, on top of this share of what a tenth of the drawn pictures reach.
+_RELATED, _OF_DRAWN = 2.15, 0.9
 # A face is worth offering from this share of its threshold.
 _FACE_OFFERED = 0.75
 
-_PROBE_CLASSES, _PROBES, _RIVALS = 40, 120, 8
+MOST_PROBED = 100
+"""Only this many classes get a threshold of their own."""
+_TRUE_PROBES, _FALSE_CLASSES, _FALSE_PROBES, _RIVALS = 5, 40, 120, 8
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Thresholds:
     true_match: float = 0
     """What a left-out snap usually scores on plain grey; 0 with one snap a class."""
     reach: float = 0
-    """How far a drawn picture lies from the centre. 0 for a network whose cosines need no fit."""
+    """About how far an unrelated picture lies from the centre; 0 where no metric is fitted."""
 
     def familiarity(self, distances: Floats) -> Floats:
         """What is unlike every snap lies far from the centre, whichever class it points to."""
@@ -80,7 +86,7 @@ def known_thresholds(strangers: KnownStrangers, prototypes: Floats, owners: Floa
     # The mean of several snaps is shorter than one, and that much nearer to everyone in cosine.
     length = np.linalg.norm(people, axis=1).mean()
     spread = strangers.deviation * _deviations(STRANGER_FACES_NAMED, len(prototypes))
-    level = float(max(mean, strangers.mean) / length + spread)
+    level = max(float(max(mean, strangers.mean) / length + spread), strangers.alike)
     return Thresholds(level, level, _FACE_OFFERED * level)
 
 
@@ -90,34 +96,53 @@ def fit_thresholds(
     prototypes: Floats,
     owners: Floats,
     strangers: Floats,
-) -> Thresholds:
-    """`sample` has, by class number, the views (K, V, D) of the clusters that the metric was fitted
+) -> tuple[Thresholds, Floats]:
+    """With a factor on them for each of the first classes.
+
+    `sample` has, by class number, the views (K, V, D) of the clusters that the metric was fitted
     to. `prototypes` (P, D) are all the gallery's, and `owners` (P,) their class numbers.
     """
-    directions, (drawn, _, distances) = metric.directions(prototypes)[0], metric.place(strangers)
+    directions, (drawn, _, distances) = metric.directions(prototypes), metric.place(strangers)
     chance = drawn @ directions.T
-    noise, reach = float(chance.std(0).mean()), float(np.median(distances))
+    noise = float(chance.std(0).mean())
     allowance = _REAL_OVER_DRAWN + _WHILE_FEW / len(prototypes)
     floor = allowance * noise * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
-    probed = dict(list(sample.items())[:_PROBE_CLASSES])
     held_out = HeldOut(metric, sum(map(len, sample.values())))
-    true = [
-        held_out.snap_to_cluster(cluster, index)
-        for clusters in probed.values()
-        if len(cluster := max(clusters, key=len)) > 1
-        for index in range(min(len(cluster), _PROBES // len(probed)))
-    ]
     levels = np.full(2, _USUAL_FLOORS * floor)
+    probed = dict([*sample.items()][:_FALSE_CLASSES])
     if false := _false_scores(metric, held_out, probed, prototypes, directions, owners):
         trust = (len(sample) - 1) / (len(sample) - 1 + _WORTH_CLASSES)
-        levels += trust * (np.quantile(false, _REFUSED, axis=0) - levels)
-    usual = np.median(true, axis=0) if true else np.zeros(2)
-    if true:
+        levels += trust * (_CLEAR_OF_LOOKALIKES * np.quantile(false, _REFUSED, axis=0) - levels)
+    true = [_true_scores(held_out, clusters) for clusters in [*sample.values()][:MOST_PROBED]]
+    usual = np.zeros(2)
+    if any(map(len, true)):
+        usual = np.median(np.concatenate(true), axis=0)
         levels = np.minimum(levels, _OF_TRUE_MATCH * usual)
     whole, cut_out = np.maximum(levels, floor).tolist()
+    apart = np.linalg.norm(prototypes[:MOST_PROBED] - strangers.mean(0), axis=1).mean()
+    reach = float(apart / np.mean(1 / metric.precision.diagonal()) ** 0.5)
     found = Thresholds(whole, cut_out, 0, noise, float(usual[1]), reach)
     reached = float(np.quantile(chance.max(1) * found.familiarity(distances), 0.9))
-    return replace(found, related=_RELATED * noise + _OF_DRAWN * max(0, reached))
+    by_chance = noise * _deviations(0.1, int(owners.max()) + 1)
+    related = _RELATED * by_chance + _OF_DRAWN * max(0, reached)
+    return replace(found, related=related), _own_factors(true)
+
+
+def _true_scores(held_out: HeldOut, clusters: Sequence[Floats]) -> Floats:
+    """(N, 2): what a few of a class's snaps score for it, each as if it were left out."""
+    cluster = max(clusters, key=len)
+    probes = range(min(len(cluster), _TRUE_PROBES) if len(cluster) > 1 else 0)
+    return np.array([held_out.snap_to_cluster(cluster, index) for index in probes]).reshape(-1, 2)
+
+
+def _own_factors(true: Sequence[Floats]) -> Floats:
+    counts = np.array([len(scores) for scores in true])
+    if not counts.any():
+        return np.ones(len(true))
+    means = np.array([max(scores.sum() / max(1, scores.size), 1e-3) for scores in true])
+    powers = _OF_OWN_MATCH * counts / (counts + 2)
+    factors: Floats = np.clip((means / np.median(means[counts > 0])) ** powers, *_OWN)
+    return factors
 
 
 def _false_scores(
@@ -133,7 +158,7 @@ def _false_scores(
         return []
     scores = []
     probes = [
-        np.concatenate(clusters)[: _PROBES // len(probed), :2] for clusters in probed.values()
+        np.concatenate(clusters)[: _FALSE_PROBES // len(probed), :2] for clusters in probed.values()
     ]
     nearness = metric.normalised(np.array([prototype_of(p) for p in probes])) @ directions.T
     for (owner, clusters), snaps, near in zip(probed.items(), probes, nearness, strict=True):

@@ -1,6 +1,5 @@
 """From observations of one subject to an answer."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,8 +16,12 @@ MOST_CANDIDATES = 3
 
 # Each step of strictness moves the threshold and the margin by this share.
 _STEP = 0.06
-# The best class must lead the next by this share of its score, or the two are too close to call.
-_MARGIN = 0.2
+# The best class must lead the usual scene by this share of its score.
+_OVER_USUAL = 0.12
+# A photo gets a closer look if its score is within this share of what a name needs.
+_BORDERLINE = 0.1
+# The mean of the two looks has less noise in it, and must score this much more.
+_FOR_TWO_LOOKS = 1.04
 # A class is a candidate if it has this share of the best one's score.
 _OF_THE_BEST = 0.35
 
@@ -48,8 +51,8 @@ class Verdict:
     candidates: tuple[Candidate, ...] = ()
     refused: bool = False
     """Whether it matches a "none of mine" example, and no class as well."""
-    lead: float = math.inf
-    """Over the next class, in thresholds."""
+    close: bool = False
+    """Whether chance may have decided it."""
 
     @property
     def class_id(self) -> str | None:
@@ -91,16 +94,15 @@ def judge_photo(
     strictness: float,
     comparison: Comparison | None = None,
 ) -> Verdict:
-    """If chance could have put the best two in their order, a `closer` view decides with the first.
+    """A close call is decided by the first look and a `closer` one together.
 
     `comparison` is the first's, if the caller has it.
     """
     comparison = comparison or gallery.compare(first.vector, first.cut_out)
-    verdict = judge_comparison(gallery, comparison, strictness)
-    noise = gallery.fit.thresholds.noise / gallery.threshold(first.cut_out)
-    if len(verdict.candidates) > 1 and verdict.lead < noise:
-        return judge(gallery, [first, Observation(closer(), first.cut_out)], strictness)
-    return verdict
+    if not (verdict := judge_comparison(gallery, comparison, strictness)).close:
+        return verdict
+    scores, related = gallery.compare_pooled(np.array([first.vector, closer()]), first.cut_out)
+    return judge_comparison(gallery, Comparison(scores / _FOR_TWO_LOOKS, related), strictness)
 
 
 def judge_comparison(
@@ -125,19 +127,23 @@ def judge_comparison(
         rest[next_best] = -np.inf
     best, scores[index] = float(scores[index]), none_of_mine
     rival = float((scores * gallery.rivalry(index)).max())
-    possible = bool(comparison.related) and best > max(usual, 0) and not refused
+    needed, lead = demand * gallery.needed(index, rival, live), best - float(scores.max())
     named = (
-        possible
-        and best >= demand * gallery.needed(index, rival, live)
-        and max(rival, usual) <= best * (1 - _MARGIN * demand)
+        best >= needed
+        and rival <= best * (1 - gallery.margin(index) * demand)
+        and usual <= best * (1 - _OVER_USUAL * demand)
     )
+    possible = named or (bool(comparison.related) and best > max(usual, 0) and not refused)
     candidates = tuple(
         Candidate(known.label, known.id, similarity(score, strictness))
         for known, score in ranked
         if possible and score >= _OF_THE_BEST * best
     )
-    shown, lead = similarity(best, strictness), best - float(scores.max())
-    return Verdict(gallery.classes[index], named, shown, candidates, refused, lead)
+    close = bool(possible and gallery.noise) and (
+        lead < gallery.noise or abs(best - needed) < _BORDERLINE * needed
+    )
+    shown = similarity(best, strictness)
+    return Verdict(gallery.classes[index], named, shown, candidates, refused, close)
 
 
 def _demand(strictness: float) -> float:

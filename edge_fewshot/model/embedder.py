@@ -32,6 +32,8 @@ class KnownStrangers:
 
     mean: float
     deviation: float
+    alike: float
+    """What hardly any two reach, even if they resemble each other."""
     width: int
     """The length of its vectors."""
     apart: float

@@ -51,7 +51,8 @@ def sface_path() -> Path:
 class FaceEmbedder:
     identity = f"{SFACE.sha256[:16]}.1"
     # SFace's cosine between two people follows a normal curve closely, far into its tail.
-    strangers = KnownStrangers(mean=0.085, deviation=0.086, width=128, apart=0.2)
+    # Among people of one age and origin at one camera, the curve is a quarter wider.
+    strangers = KnownStrangers(mean=0.085, deviation=0.086, alike=0.49, width=128, apart=0.2)
 
     def __init__(self, progress: Progress) -> None:
         path = built("faces", FACES, SFACE, sface_path(), progress)

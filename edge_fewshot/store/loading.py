@@ -115,18 +115,21 @@ def _sample(store: Store, members: list[list[list[str]]]) -> dict[int, list[Floa
 
 def _kept_fit(db: sqlite3.Connection, stamp: str, width: int) -> Fit | None:
     query = "SELECT rowid FROM fit WHERE revision=? AND length(arrays)=?"
-    if not (row := db.execute(query, (stamp, 4 * width * (width + 2))).fetchone()):
+    if not (row := db.execute(query, (stamp, 4 * width * (width + 3))).fetchone()):
         return None
     # Read and written as a stream, because SQLite would otherwise make two more copies.
     with db.blobopen("fit", "arrays", row[0], readonly=True) as blob:
         rows = np.frombuffer(blob.read(), "<f4").reshape(-1, width)
-    return Fit(Metric(rows[1], rows[2:]), Thresholds(*rows[0, : len(fields(Thresholds))].tolist()))
+    thresholds = Thresholds(*rows[0, : len(fields(Thresholds))].tolist())
+    return Fit(Metric(rows[2], rows[3:]), thresholds, rows[1])
 
 
 def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:
-    """As rows of float32: the thresholds, the centre, and then the precision."""
-    thresholds = np.resize(astuple(fit.thresholds), len(fit.metric.centre))
-    parts = [np.asarray(p, "<f4") for p in (thresholds, fit.metric.centre, fit.metric.precision)]
+    """As rows of float32: the thresholds, their factors, the centre, and then the precision."""
+    centre = fit.metric.centre
+    short = astuple(fit.thresholds), fit.own
+    rows = [np.pad(row, (0, len(centre) - len(row)), constant_values=1) for row in short]
+    parts = [np.asarray(part, "<f4") for part in (*rows, centre, fit.metric.precision)]
     # A store that is read-only, or on a full disk, is only slower to start.
     with suppress(StoreError), store.writing() as db:
         if store.setting("vectors") == revision:

@@ -6,6 +6,7 @@ import json
 import numpy as np
 
 from ..gallery.clusters import find_clusters, prototype_rows
+from ..gallery.duplicates import distinct
 from ..model.cards import FACES
 from .blobs import from_blob
 from .store import Store
@@ -15,7 +16,8 @@ def regroup(store: Store, class_id: str) -> None:
     """After its snaps or their vectors have changed."""
     with store.writing() as db:
         rows = db.execute(
-            "SELECT id, digest, correction, views FROM vectors JOIN"
+            "SELECT id, digest, correction, views, length(jpeg)"
+            " FROM vectors JOIN pictures USING (snap) JOIN"
             " (SELECT min(snaps.id) AS id, digest, max(correction) AS correction FROM snaps"
             "  JOIN classes ON classes.id = class WHERE home=? AND words IS NULL GROUP BY digest)"
             " ON snap = id ORDER BY digest",
@@ -24,10 +26,15 @@ def regroup(store: Store, class_id: str) -> None:
         db.execute("DELETE FROM clusters WHERE class=?", (class_id,))
         if not rows:
             return
-        ids, digests, alone, blobs = zip(*rows, strict=True)
+        ids, digests, alone, blobs, sizes = zip(*rows, strict=True)
         views = np.array([from_blob(blob) for blob in blobs], np.float32)
-        # A network for faces already gives one person one cluster.
-        groups = find_clusters(views, alone, split=store.setting("model") != FACES)
+        # A network for faces gives one person one cluster, and its threshold needs no snaps.
+        things, kept = store.setting("model") != FACES, [*range(len(ids))]
+        if things:
+            different = {*distinct(views, lambda index: store.picture(ids[index]), sizes)}
+            kept = [index for index in kept if alone[index] or index in different]
+        found = find_clusters(views[kept], [alone[index] for index in kept], split=things)
+        groups = [[kept[place] for place in group] for group in found]
         members = json.dumps([[ids[index] for index in group] for group in groups])
         prototypes = np.array([prototype_rows(views[group]) for group in groups], "<f2")
         digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]

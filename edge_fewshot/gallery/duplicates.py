@@ -1,0 +1,60 @@
+"""Near-duplicates among a class's snaps: smaller copies of a photo, or the frames of one burst.
+
+They agree with each other far better than a new sighting will, so they must count as one snap.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+
+from ..errors import StoreError
+from ..images import Floats, resized
+from .clusters import squared_distances, view_spread
+from .records import StoredPicture
+
+# A snap is compared with this many of its nearest, if they lie within this many view spreads.
+_TRIED, _NEAR = 2, 2.0
+_SIDE, _RIM = 48, 5
+# Once two thumbnails are aligned, nearly all their pixels differ by less than this share of their
+# contrast. An average would miss a small thing that has moved on a large background.
+_NEARLY_ALL, _ALIKE = 0.98, 0.55
+_ALIGNING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
+
+
+def distinct(
+    views: Floats, picture: Callable[[int], StoredPicture], sizes: Sequence[int]
+) -> list[int]:
+    """Of snaps with these views (K, V, D), one of each set of near-duplicates: the one whose
+    picture takes the most bytes, and so has the most detail.
+    """
+    thumbnail = cache(lambda index: _thumbnail(picture(index)))
+    distances, limit = squared_distances(views), _NEAR * view_spread(views)
+    kept: list[int] = []
+    for index in sorted(range(len(views)), key=lambda index: -sizes[index]):
+        nearest = [kept[place] for place in np.argsort(distances[index, kept])[:_TRIED]]
+        near = (other for other in nearest if distances[index, other] < limit)
+        if not any(_difference(thumbnail(index), thumbnail(other)) < _ALIKE for other in near):
+            kept.append(index)
+    return sorted(kept)
+
+
+def _thumbnail(picture: StoredPicture) -> Floats:
+    try:
+        small = resized(picture.decode().on(), _SIDE).astype(np.float32)
+    except StoreError:  # its vectors are still good, and a blank aligns with nothing
+        small = np.zeros((_SIDE, _SIDE, 3), np.float32)
+    return cv2.GaussianBlur(small, (0, 0), 0.8)
+
+
+def _difference(first: Floats, second: Floats) -> float:
+    middle = first[_RIM:-_RIM, _RIM:-_RIM]
+    warp = np.array([[1, 0, _RIM], [0, 1, _RIM]], np.float32)
+    try:
+        cv2.findTransformECC(middle.mean(2), second.mean(2), warp, cv2.MOTION_AFFINE, _ALIGNING)
+    except cv2.error:  # they cannot be aligned
+        return np.inf
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(second, warp, middle.shape[:2], None, flags, cv2.BORDER_REPLICATE)
+    return float(np.quantile(np.abs(middle - moved).max(2), _NEARLY_ALL) / (middle.std() + 8))
