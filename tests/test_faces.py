@@ -50,7 +50,7 @@ def made_up_faces(rng, count, shared):
 def gallery_of(prototypes, owners):
     classes = [ClassInfo(str(number), str(number), 1) for number in range(owners.max() + 1)]
     fit = fit_gallery({}, prototypes, owners, FaceEmbedder.strangers)
-    return Gallery(classes, prototypes, owners, fit)
+    return Gallery(classes, prototypes[:, None], owners, fit)
 
 
 @pytest.mark.parametrize(

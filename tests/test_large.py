@@ -5,7 +5,7 @@ import pytest
 
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError
-from edge_fewshot.images import centre_square
+from edge_fewshot.images import Picture, centre_square
 from edge_fewshot.photos import read_photo
 from support import PRODUCTS, cli
 
@@ -62,4 +62,6 @@ def test_words_agree_with_transformers(data, tmp_path):
         assert (
             recognizer.cache.embed_words(texts, pipeline) * np.asarray(expected.text_embeds)
         ).sum(1).min() > 0.9999
-        assert pipeline.embedder.embed(square) @ np.asarray(expected.image_embeds[0]) > 0.98
+        assert (
+            pipeline.embedder.embed(Picture(square)) @ np.asarray(expected.image_embeds[0]) > 0.98
+        )

@@ -10,7 +10,7 @@ import pytest
 
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError
-from edge_fewshot.images import centre_square
+from edge_fewshot.images import Picture, centre_square
 from edge_fewshot.model.backbone import Backbone
 from edge_fewshot.model.build import Options, build
 from edge_fewshot.model.cards import SFACE, YUNET, cards, graph_file
@@ -124,7 +124,7 @@ def test_the_default_is_int8_and_agrees_with_float_on_real_photos(float_model, d
     ]
     squares = [pixels[centre_square(pixels).slices] for pixels in pictures]
     assert (quick.metadata.precision, exact.metadata.precision) == ("int8", "float")
-    assert np.mean([quick.embed(pixels) @ exact.embed(pixels) for pixels in squares]) >= 0.995
+    assert np.mean([quick.embed(p) @ exact.embed(p) for p in map(Picture, squares)]) >= 0.995
 
 
 def test_a_store_works_at_another_precision(shop, float_model, photos):

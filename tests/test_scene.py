@@ -41,7 +41,7 @@ def taught(data, views, tmp_path_factory):
 def embeddings(taught, monkeypatch):
     embedder, calls = taught.cache.pipeline().embedder, []
     embed = embedder.embed
-    monkeypatch.setattr(embedder, "embed", lambda pixels: calls.append(1) or embed(pixels))
+    monkeypatch.setattr(embedder, "embed", lambda picture: calls.append(1) or embed(picture))
     return calls
 
 

@@ -22,7 +22,7 @@ _ACROSS = 1.5
 _MARGIN, _TRAINED_MARGIN = 0.25, 0.12
 # At a camera, several views are averaged. That cancels noise, so a true match gains with each side,
 # and a look-alike seldom does. A clear match is this share of what a left-out snap scores,
-_OF_TRUE_MATCH = 0.7
+_OF_TRUE_MATCH = 0.85
 # within these bounds, in thresholds,
 _CLEAR = 0.94, 1.3
 # and with the runner-up's part, at least this.

@@ -1,0 +1,48 @@
+"""The table on videos with one subject at a time.
+
+A scene is a folder with `enrol/`, `watch.mp4` and `truth.json`. That lists the visits, each with
+`label`, `start_s`, `end_s` and a `role`: "known", "lookalike" or "stranger". Folders whose names
+differ only in their last digits make one row.
+"""
+
+import json
+from collections import defaultdict
+from statistics import fmean
+
+from edge_fewshot import Camera
+from edge_fewshot.photos import class_folders
+
+from .episodes import enrolled
+from .photos import report
+
+_LATE_S = 0.6
+
+
+def _rates(folder, model):
+    with (
+        enrolled(class_folders(folder / "enrol"), model) as recognizer,
+        Camera(folder / "watch.mp4") as camera,
+    ):
+        events = [event for event in recognizer.watch(camera) if event.kind != "left"]
+    counted = defaultdict(list)
+    for visit in json.loads((folder / "truth.json").read_text(encoding="utf-8")):
+        own = [e for e in events if visit["start_s"] <= e.time_s <= visit["end_s"] + _LATE_S]
+        names = {event.label for event in own} - {None}
+        if visit["role"] == "known":
+            offered = {each.label for event in own[:1] for each in event.candidates}
+            counted["Named right"].append(names == {visit["label"]})
+            counted["Named wrong"].append(bool(names - {visit["label"]}))
+            counted["Right or offered"].append(visit["label"] in (names or offered))
+        else:
+            kind = "Look-alikes" if visit["role"] == "lookalike" else "Strangers"
+            counted[f"{kind} named"].append(bool(names))
+        counted["One arrival"].append(sum(event.kind == "arrived" for event in own) == 1)
+    return {name: fmean(hits) for name, hits in counted.items()}
+
+
+def watched(given):
+    results = defaultdict(list)
+    for folder in given.scenes:
+        results[folder.name.rstrip("0123456789")].append(_rates(folder, given.model))
+    if results:
+        report("Videos", results)
