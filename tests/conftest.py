@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from edge_fewshot import Recognizer
 from edge_fewshot.files import cache_folder
 from edge_fewshot.images import to_jpeg
-from support import PRODUCTS, product_photo
+from support import MUG, PRODUCTS, TWIN, product_photo
 
 settings.register_profile(
     "seeded",
@@ -73,6 +73,20 @@ def shop_template(tmp_path_factory, photos):
 def shop(shop_template, tmp_path):
     """A store with the first three products, from photos 0 to 3. The fourth is a stranger."""
     return Path(shutil.copy(shop_template, tmp_path / "shop.db"))
+
+
+@pytest.fixture(scope="session")
+def twins_template(tmp_path_factory, shop_template):
+    path = shutil.copy(shop_template, tmp_path_factory.mktemp("twins"))
+    with Recognizer.open(path) as recognizer:
+        recognizer.enrol(TWIN, [product_photo(MUG, number + 0.3) for number in range(4)])
+    return path
+
+
+@pytest.fixture
+def twins(twins_template, tmp_path):
+    """The shop, with a second class that cannot be told from its mug."""
+    return Path(shutil.copy(twins_template, tmp_path / "twins.db"))
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ from edge_fewshot.store.editing import editing
 
 PRODUCTS = list(demo.PRODUCTS)
 MUG, MILK, TEA, JUICE = PRODUCTS
+TWIN = "twin"
 COMMAND = [sys.executable, "-m", "edge_fewshot"]
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from datetime import UTC, datetime, timedelta
 
 import cv2
@@ -26,14 +27,18 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
         {"label": name, "snaps": 6} for name in ("杯子", TEA, MILK)
     ]
     (answer,) = lines(cli("classify", "--json", mug, *store))
+    shown = {"label": "杯子", "similarity": pytest.approx(0.8, abs=0.2)}
+    class_id = answer["matches"][0]["class_id"]
+    assert re.fullmatch("[0-9a-f]{32}", class_id)
     assert answer == {
         "path": str(mug),
         "matches": [
             {
-                "label": "杯子",
+                **shown,
                 "nearest": "杯子",
-                "similarity": pytest.approx(0.8, abs=0.2),
                 "box": [0, 0, 380, 380],
+                "class_id": class_id,
+                "candidates": [{**shown, "class_id": class_id}],
             }
         ],
     }
@@ -212,7 +217,8 @@ def test_evaluate(photos, tmp_path):
 
 
 def test_evaluate_a_store(shop):
-    assert "3-way 3-shot" in cli("evaluate", "--store", shop, "--episodes", 3).stdout
+    """Some of each product's four photos are near-duplicates, which count as one."""
+    assert "3-way 1-shot" in cli("evaluate", "--store", shop, "--episodes", 3).stdout
 
 
 def test_settings_come_from_option_then_environment_then_file(shop, tmp_path):

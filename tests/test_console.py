@@ -98,6 +98,18 @@ def test_enrol_recognise_correct_and_delete(tmp_path, width, by_key):
         expect(page.locator("#headline")).to_have_text(JUICE)
 
 
+@pytest.mark.parametrize(("width", "by_key"), [(1280, True), (390, False)], ids=["laptop", "phone"])
+def test_one_tap_picks_a_candidate(twins, tmp_path, width, by_key):
+    cli("rename", MUG, MARKUP, "--store", twins)
+    clip = write_video(tmp_path / "clip.mp4", showing(MUG, 40))
+    with console(width, "--source", clip, "--store", twins) as (page, run):
+        choice = page.locator("#candidates button", has_text=MARKUP)
+        expect(choice.locator("img")).to_have_js_property("naturalWidth", 192)
+        page.keyboard.press(choice.locator("kbd").inner_text()) if by_key else choice.click()
+        run.expect(event="identified", label=MARKUP)
+        expect(page.locator("#offer")).to_be_hidden()
+
+
 def test_gallery_and_map(shop, photos):
     with console(1280, "--no-camera", "--store", shop) as (page, _):
         page.get_by_role("link", name="Gallery").click()

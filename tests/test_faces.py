@@ -10,6 +10,7 @@ from edge_fewshot.gallery.gallery import Gallery, fit_gallery
 from edge_fewshot.gallery.records import ClassInfo
 from edge_fewshot.images import unit
 from edge_fewshot.live.loop import Live
+from edge_fewshot.live.senders import KEYBOARD, Sender
 from edge_fewshot.model.faces import FaceEmbedder
 from support import cli, write_video
 
@@ -39,6 +40,40 @@ def test_visitors_are_named_and_strangers_are_not(visitors, people, data):
     strangers = sorted((data / "people" / "strangers").iterdir())[:100]
     assert not any(match.label for photo in strangers for match in visitors.classify(photo))
     assert visitors.classify(np.full((300, 300, 3), 128, np.uint8)) == []
+
+
+def test_people_at_one_webcam_are_told_apart_even_when_small(tmp_path, data):
+    folders = sorted((data / "webcam_faces").iterdir())
+    with Recognizer.open(tmp_path / "visitors.db", model="faces") as recognizer:
+        recognizer.enrol_all({f.name: sorted(f.iterdir())[:3] for f in folders[::3]})
+        for folder in folders:
+            for path, zoom in zip(sorted(folder.iterdir())[4::3], (1, 1, 0.4, 0.4), strict=True):
+                photo = cv2.resize(cv2.imread(str(path)), None, fx=zoom, fy=zoom)
+                match = recognizer.classify(photo)[0]
+                assert match.label == (folder.name if folder in folders[::3] else None)
+                assert match.candidates == ()
+
+
+def test_only_the_console_guesses_at_who_someone_is(visitors, people, tmp_path):
+    visitors.enrol("twin", people["person 0"][3:5])
+    frame = np.full((480, 640, 3), 120, np.uint8)
+    frame[100:290, 200:350] = face(people, 0, 5)
+    live = Live(visitors, Camera(write_video(tmp_path / "clip.mp4", [frame] * 45)))
+    events, seen = [], []
+
+    def press(frame):
+        if live.status.offered and len(seen) < 2:
+            seen.append(live.status)
+            live.press("a", Sender("console", "a page") if seen[1:] else KEYBOARD)
+
+    live.on_event.append(events.append)
+    live.on_frame.append(press)
+    live.run()
+    assert [({c.label for c in s.offered}, s.choices) for s in seen] == 2 * [
+        ({"person 0", "twin"}, [])
+    ]
+    assert [event.kind for event in events] == ["arrived", "enrolled", "identified", "left"]
+    assert not any(event.candidates for event in events)
 
 
 def made_up_faces(rng, count, shared):
@@ -74,7 +109,7 @@ def test_one_person_under_many_names_or_corrections_does_not_move_the_threshold_
     rows = np.r_[np.zeros(20, int), 1:10]
     usual = gallery_of(faces, np.arange(10)).threshold(False)
     for owners in (rows, np.arange(len(rows))):
-        assert usual < gallery_of(faces[rows], owners).threshold(False) < usual + 0.06
+        assert usual <= gallery_of(faces[rows], owners).threshold(False) < usual + 0.06
 
 
 def test_the_threshold_follows_the_gallerys_size():

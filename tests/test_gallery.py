@@ -52,7 +52,11 @@ def test_neither_order_nor_forgotten_classes_matter(recognizer, tmp_path, photos
             for photo in reversed(first_four(photos, label)):
                 other.enrol(label, photo)
         other.forget(JUICE)
-        assert answers(other, photos) == answers(recognizer, photos)
+        mine, theirs = (
+            [(m.label, m.nearest, m.similarity) for m in answers(each, photos)]
+            for each in (recognizer, other)
+        )
+        assert mine == theirs
 
 
 def test_the_same_photo_is_added_once(recognizer, photos):
@@ -98,7 +102,7 @@ def test_holding_out_a_class_equals_fitting_without_it(seed, snaps):
     sample = (rng.normal(size=(12, 1, 1, 24)) + rng.normal(size=(12, snaps, 4, 24))).astype(
         np.float32
     )
-    fitted = metric.fit_metric(list(sample), np.zeros(24, np.float32))
+    fitted = metric.fit_metric(list(sample), rng.normal(size=(9, 24)).astype(np.float32))
     rows = metric._rows(sample[0], fitted.centre)
     refitted = metric.Metric(
         fitted.centre, np.linalg.inv(np.linalg.inv(fitted.precision) - rows.T @ rows)

@@ -131,10 +131,10 @@ def test_a_seated_person_holds_things_up(taught, room, views, data):
         (6, sitting(0)),
         (4, sitting(6, "tomato1")),
         (4, sitting(10)),
-        (4, sitting(14, "cup4")),
+        (4, sitting(14, "pear3")),
         (4, sitting(18)),
     )
-    assert names(taught, frames) == [["tomato1"], ["cup4"]]
+    assert names(taught, frames) == [["tomato1"], ["pear3"]]
 
 
 @pytest.mark.parametrize("name", ["cup4", "horse3"])
@@ -166,10 +166,10 @@ def test_a_product_left_for_ten_minutes_stays_and_furniture_does_not(
 
 def test_a_moved_chair_stops_being_a_subject(taught, room, views):
     before, after = (over(room, placed(views["horse3"][7], x, 330)) for x in (130, 480))
-    later = shown(after, views["cup4"][7], y=150, side=200)
-    *chair, cup = visits(taught, film((2, before), (36, after), (3, later), (1, after)))
+    later = shown(after, views["pear3"][7], y=150, side=200)
+    *chair, pear = visits(taught, film((2, before), (36, after), (3, later), (1, after)))
     assert all(not visit["names"] and visit["left"] < 35 for visit in chair)
-    assert cup["names"] == ["cup4"]
+    assert pear["names"] == ["pear3"]
 
 
 UPSETS = {

@@ -165,8 +165,9 @@ class Window:
         self._choices.place(relx=0, rely=1, relwidth=1, anchor="sw")
         tk.Label(self._choices, text="Is it one of these?", fg=_DIM).grid(columnspan=3, sticky="w")
         for column, (key, candidate) in enumerate(choices):
-            choice = self._row(self._choices, key, candidate.label, candidate.class_id)
-            choice.configure(width=1, wraplength=self._view.winfo_width() // 3 - _THUMBNAIL - 24)
+            choice = self._row(self._choices, f"[{key}]", candidate.label, candidate.class_id)
+            room = self._view.winfo_width() // 3 - _THUMBNAIL - 30
+            choice.configure(width=1, wraplength=room, justify="left")
             choice.grid(row=1, column=column, sticky="nsew", padx=2)
             choice.bind("<Button-1>", partial(self._pick, candidate))
         self._choices.columnconfigure((0, 1, 2), weight=1, uniform="choice")
@@ -185,8 +186,8 @@ class Window:
 
     def _row(self, parent: tk.Frame, key: str, label: str, class_id: str) -> tk.Label:
         """A class's picture, its key and its name."""
-        text, store = f"  {key}  {label}", self._live.recognizer.store
-        row = tk.Label(parent, text=text, compound="left", anchor="w", justify="left", bg=_PANEL)
+        text, store = f"{key}  {label}", self._live.recognizer.store
+        row = tk.Label(parent, text=text, compound="left", anchor="w", bg=_PANEL, padx=6)
         with suppress(EdgeFewshotError, IndexError):  # it has only words, or has just gone
             picture = store.picture(store.snap_ids(class_id)[0]).decode()
             self._images[key] = _photo(resized(picture.on(), _THUMBNAIL))

@@ -13,14 +13,12 @@ from ..images import Floats, shrunk
 from ..model.cards import YUNET
 from ..model.faces import FaceDetector
 from ..model.hub import at_hand
-from ..store.store import Store
 
 # Two classes of things look alike when the snaps of one score this share as much for the other.
 _ALIKE = 0.5
 # A snap of a thing is odd when its nearest classmate is this many times further, in squared
 # distance, than the others' nearest are, and than its own altered views lie apart.
 _ODD, _OF_VIEWS = 1.9, 1.5
-_TRIED = 10
 
 
 def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
@@ -59,27 +57,19 @@ def lookalike(
     ]
 
 
-def unnamed_by(refused: Sequence[NewSnap], gallery: Gallery, store: Store) -> list[str]:
-    """A warning for each class that these new "none of mine" snaps leave without its name."""
+def unnamed_by(refused: Sequence[NewSnap], gallery: Gallery) -> list[str]:
+    """A warning for each class that these new "none of mine" snaps may leave without its name."""
     if (negative := gallery.index_of(NONE_OF_MINE)) is None:
         return []
-    warnings, cut_out = [], refused[0].picture.mask is not None
-    resembled = gallery.scores(np.array([s.views[int(cut_out)] for s in refused]), cut_out)
-    resembled[:, negative], usual = -np.inf, gallery.true_match
-    for index in sorted({int(row.argmax()) for row in resembled if row.max() >= 1}):
-        known = gallery.classes[index]
-        with store.reading():
-            own = [store.views(snap)[int(cut_out)] for snap in store.snap_ids(known.id)[-_TRIED:]]
-        if not own:
-            continue
-        # Its own snaps flatter a class, so a new sighting's usual score stands in for theirs.
-        against = gallery.scores(np.array(own, np.float32), cut_out)[:, negative]
-        if gallery.needed(index, float(np.median(against)), live=True) > usual:
-            warnings.append(
-                f"This is so like '{known.label}' that the real '{known.label}' may now come out "
-                "as unknown. If it does, delete this example, or add snaps of what sets them apart."
-            )
-    return warnings
+    cut_out = refused[0].picture.mask is not None
+    scores = gallery.scores(np.array([s.views[int(cut_out)] for s in refused], np.float32), cut_out)
+    scores[:, negative] = -np.inf
+    labels = {gallery.classes[int(row.argmax())].label for row in scores if row.max() >= 1}
+    return [
+        f"This is so like '{label}' that the real '{label}' may now come out as unknown. Try it. "
+        "If it does, undo this or delete the example, or add snaps of it as it looks now."
+        for label in sorted(labels)
+    ]
 
 
 class PersonCheck:

@@ -92,7 +92,7 @@ class Enroller:
         del person_check  # its memory goes to the fit
         gallery = self._cache.refresh().gallery
         advice = {i: lookalike(*seen, gallery, pipeline.faces) for i, seen in means.items()}
-        advice |= {i: unnamed_by(snaps, gallery, self._store) for i, snaps in refused.items()}
+        advice |= {i: unnamed_by(snaps, gallery) for i, snaps in refused.items()}
         for index, more in advice.items():
             results[index] = replace(results[index], warnings=(*results[index].warnings, *more))
         return results

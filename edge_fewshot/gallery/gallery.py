@@ -1,5 +1,6 @@
 """Every class's prototypes under the fitted metric: what a vector is compared with."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -20,20 +21,20 @@ _ACROSS = 1.5
 # The best class must lead the next by this share of its score, or the two are too close to call.
 # Faces and words are scored by networks that were trained for it, and need less.
 _MARGIN, _TRAINED_MARGIN = 0.25, 0.12
-# At a camera, several views are averaged. That cancels noise, so a true match gains with each side,
-# and a look-alike seldom does. A clear match is this share of what a left-out snap scores,
-_OF_TRUE_MATCH = 0.85
-# within these bounds, in thresholds,
-_CLEAR = 0.94, 1.3
-# and with the runner-up's part, at least this.
-_LEAST_LIVE = 1.3
-# A face that stays is judged many times, and each is a chance for a stranger to pass.
-_MANY_TRIES = 1.06
+# The mean of several looks has less noise in it and scores higher, by up to this share.
+_POOLING_GAIN = 0.08
+# A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it
+# needs this many thresholds,
+_LIVE = 1.38
+# and this share of what the next class scores on top.
+_OF_RUNNER_UP_LIVE = 0.33
+# A face needs this many.
+_LIVE_FACE = 1.06
 # Words are worth offering from this score.
 _WORDS_OFFERED = 0.6
 # The usual scene may have been learnt with a product in it. So it never scores more than this many
-# clear matches, which a good view of that product exceeds.
-_USUAL_AT_MOST = 1.75
+# thresholds, which a good view of that product exceeds.
+_USUAL_AT_MOST = 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +90,8 @@ class Gallery:
         """The latest "none of mine" pictures that resemble no class."""
         self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
         self._own = np.pad(fit.own, (0, len(classes)), constant_values=1)
-        self.true_match = fit.thresholds.true_match / fit.thresholds.cut_out
-        """What a left-out snap usually scores, in thresholds."""
         self.noise = fit.thresholds.noise / fit.thresholds.whole
         """How much a score varies by chance, in thresholds."""
-        self._clear = float(np.clip(_OF_TRUE_MATCH * self.true_match, *_CLEAR))
         self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
         self._index = {known.id: index for index, known in enumerate(classes)}
 
@@ -129,7 +127,8 @@ class Gallery:
     def compare_pooled(self, vectors: Floats, cut_out: bool) -> Comparison:
         """For several vectors (L, D) of one subject."""
         if self.fit.thresholds.reach:
-            return self.compare(vectors.mean(0), cut_out)
+            scores, related = self.compare(vectors.mean(0), cut_out)
+            return Comparison(scores / (1 + _POOLING_GAIN * (1 - 1 / len(vectors))), related)
         scores, related = self.compare(vectors, cut_out)
         return Comparison(scores.mean(0), related.max())
 
@@ -150,18 +149,18 @@ class Gallery:
         if not len(self._usual):
             return 0.0
         cosine = products(self.fit.metric.normalised(vector), self._usual).max()
-        return min(float(cosine) / self.threshold(cut_out), _USUAL_AT_MOST * self._clear)
+        return min(float(cosine) / self.threshold(cut_out), _USUAL_AT_MOST)
 
     def needed(self, index: int, runner_up: float, live: bool) -> float:
         """The score that names a class, when the next class has that score."""
         if not self._fitted(index):
-            return _MANY_TRIES if live and not self._words else 1.0
-        own = float(self._own[index])
-        if not live:
-            return own + OF_RUNNER_UP * max(runner_up, 0)
-        # Among few classes, a low second score says little.
-        runner_up = max(runner_up, 1 / (1 + len(self._owners)))
-        return max(own * self._clear + OF_RUNNER_UP * runner_up, _LEAST_LIVE * min(1, own))
+            return _LIVE_FACE if live and not self._words else 1.0
+        own, runner_up = float(self._own[index]), max(runner_up, 0)
+        if live:
+            # Among few classes, a low second score says little.
+            runner_up = max(runner_up, 1 / (1 + len(self._owners)))
+            return math.sqrt(own) * _LIVE + _OF_RUNNER_UP_LIVE * runner_up
+        return own + OF_RUNNER_UP * runner_up
 
     def margin(self, index: int) -> float:
         return _MARGIN if self._fitted(index) else _TRAINED_MARGIN

@@ -3,9 +3,13 @@
 import numpy as np
 
 from ..images import Floats
+from ..model.views import TURNED
 from .metric import Metric, products
 
 _BEST_FEW = 4
+# The prototype for a condition rests on one view of each snap, and a true match falls short of it.
+# So what another angle gains counts for more. Another light's does not: it may be another colour.
+_GAINS = np.where(TURNED, 1.5, 1)
 
 
 class Prototypes:
@@ -27,7 +31,8 @@ class Prototypes:
         if self._conditions.size:
             for row, vector in zip(np.atleast_2d(cosines), np.atleast_2d(turned), strict=True):
                 best = np.argpartition(-row, min(_BEST_FEW, len(row)) - 1)[:_BEST_FEW]
-                row[best] = np.maximum(row[best], self._in_conditions(best, vector).max(1))
+                gained = self._in_conditions(best, vector) - row[best, None]
+                row[best] += (_GAINS * gained).max(1, initial=0)
         return cosines, distances
 
     def _in_conditions(self, indices: Floats, turned: Floats) -> Floats:

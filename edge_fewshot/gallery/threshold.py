@@ -61,8 +61,6 @@ class Thresholds:
     """Below this, once it is scaled by `familiarity`, a subject is like nothing enrolled."""
     noise: float = 0
     """How much a score varies by chance."""
-    true_match: float = 0
-    """What a left-out snap usually scores on plain grey; 0 with one snap a class."""
     reach: float = 0
     """About how far an unrelated picture lies from the centre; 0 where no metric is fitted."""
 
@@ -114,14 +112,12 @@ def fit_thresholds(
         trust = (len(sample) - 1) / (len(sample) - 1 + _WORTH_CLASSES)
         levels += trust * (_CLEAR_OF_LOOKALIKES * np.quantile(false, _REFUSED, axis=0) - levels)
     true = [_true_scores(held_out, clusters) for clusters in [*sample.values()][:MOST_PROBED]]
-    usual = np.zeros(2)
     if any(map(len, true)):
-        usual = np.median(np.concatenate(true), axis=0)
-        levels = np.minimum(levels, _OF_TRUE_MATCH * usual)
+        levels = np.minimum(levels, _OF_TRUE_MATCH * np.median(np.concatenate(true), axis=0))
     whole, cut_out = np.maximum(levels, floor).tolist()
     apart = np.linalg.norm(prototypes[:MOST_PROBED] - strangers.mean(0), axis=1).mean()
     reach = float(apart / np.mean(1 / metric.precision.diagonal()) ** 0.5)
-    found = Thresholds(whole, cut_out, 0, noise, float(usual[1]), reach)
+    found = Thresholds(whole, cut_out, 0, noise, reach)
     reached = float(np.quantile(chance.max(1) * found.familiarity(distances), 0.9))
     by_chance = noise * _deviations(0.1, int(owners.max()) + 1)
     related = _RELATED * by_chance + _OF_DRAWN * max(0, reached)

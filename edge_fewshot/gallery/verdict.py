@@ -20,8 +20,6 @@ _STEP = 0.06
 _OVER_USUAL = 0.12
 # A photo gets a closer look if its score is within this share of what a name needs.
 _BORDERLINE = 0.1
-# The mean of the two looks has less noise in it, and must score this much more.
-_FOR_TWO_LOOKS = 1.04
 # A class is a candidate if it has this share of the best one's score.
 _OF_THE_BEST = 0.35
 
@@ -101,8 +99,7 @@ def judge_photo(
     comparison = comparison or gallery.compare(first.vector, first.cut_out)
     if not (verdict := judge_comparison(gallery, comparison, strictness)).close:
         return verdict
-    scores, related = gallery.compare_pooled(np.array([first.vector, closer()]), first.cut_out)
-    return judge_comparison(gallery, Comparison(scores / _FOR_TWO_LOOKS, related), strictness)
+    return judge(gallery, [first, Observation(closer(), first.cut_out)], strictness)
 
 
 def judge_comparison(
@@ -125,12 +122,12 @@ def judge_comparison(
     for _ in range(min(MOST_CANDIDATES, len(rest))):
         ranked.append((gallery.classes[next_best := int(rest.argmax())], float(rest[next_best])))
         rest[next_best] = -np.inf
-    best, scores[index] = float(scores[index]), none_of_mine
+    best, scores[index] = float(scores[index]), -np.inf
     rival = float((scores * gallery.rivalry(index)).max())
     needed, lead = demand * gallery.needed(index, rival, live), best - float(scores.max())
     named = (
         best >= needed
-        and rival <= best * (1 - gallery.margin(index) * demand)
+        and max(rival, none_of_mine) <= best * (1 - gallery.margin(index) * demand)
         and usual <= best * (1 - _OVER_USUAL * demand)
     )
     possible = named or (bool(comparison.related) and best > max(usual, 0) and not refused)

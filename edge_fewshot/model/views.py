@@ -71,6 +71,8 @@ _SETTINGS = (
 CLOSER, FRAMINGS = _FRAMINGS.index(_CLOSER), slice(len(_FRAMINGS))
 CONDITIONS = slice(len(_FRAMINGS), len(_FRAMINGS) + len(_CONDITIONS))
 """Where those are among a snap's views."""
+TURNED = np.array([view.turn != 0 for view in _CONDITIONS])
+"""Which of the conditions are other angles."""
 
 
 def brightened(picture: Picture) -> Picture:

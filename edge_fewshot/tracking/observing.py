@@ -7,8 +7,10 @@ from ..gallery.gallery import Gallery
 from ..gallery.verdict import Observation, judge
 from ..model.embedder import Embedder
 
-# A second chance for a subject whose outline is sound must be this many steps clearer.
+# A second chance must be this many steps clearer.
 _SECOND_CHANCE = 2
+# It is given to what would be named in a photo at this strictness.
+_LIKELY = 2
 
 
 def observations(
@@ -21,8 +23,7 @@ def observations(
         # What passes on a belt shows no other side, but may lie at any angle.
         yield from (subject.observe(embedder, quarter_turns) for quarter_turns in (1, 2, 3))
     # A class from photos matches best with a background, but that alone must never earn a name.
-    elif likely := judge(gallery, [first]).class_id:
+    elif likely := judge(gallery, [first], _LIKELY).class_id:
         in_place = subject.observe_in_place(embedder)
-        strictness += 0 if subject.standing else _SECOND_CHANCE
-        if judge(gallery, [in_place], strictness, live=True).class_id == likely:
+        if judge(gallery, [in_place], strictness + _SECOND_CHANCE, live=True).class_id == likely:
             yield in_place
