@@ -1,4 +1,4 @@
-"""The reference table on the Olivetti faces, and full fine-tuning beside it. Needs PyTorch.
+"""The reference table on the Olivetti faces, and two kinds of fine-tuning beside it. Needs PyTorch.
 
 The first K photos of each person are enrolled, and the last five asked, at 112 pixels.
 """
@@ -22,11 +22,48 @@ from rig import table
 CARD = cards()["resnet18-plain"]
 
 
-def resnet(head):
+def resnet(head=None):
     network = torchvision.models.resnet18()
     network.load_state_dict(load_file(fetch(CARD.weights, silent)))
-    network.fc = head
+    network.fc = head or network.fc
     return network
+
+
+def transductive(support, labels, queries):
+    """The queries' classes before and after fine-tuning as in Dhillon et al., ICLR 2020.
+
+    A cosine classifier on the rectified logits starts from the support. Each epoch takes one step
+    on the support's cross-entropy, and one on the entropy of all the queries.
+    """
+    network, functional = resnet(), torch.nn.functional
+
+    def features(pixels):
+        return functional.normalize(network(pixels).relu())
+
+    def answers():
+        network.eval()
+        with torch.no_grad():
+            return head(features(queries)).argmax(1).numpy()
+
+    head = torch.nn.Linear(1000, int(labels.max()) + 1)
+    network.eval()
+    with torch.no_grad():
+        sums = torch.zeros_like(head.weight).index_add(0, labels, features(support))
+        head.weight.copy_(functional.normalize(sums))
+        head.bias.zero_()
+    before, optimiser = (
+        answers(),
+        torch.optim.Adam([*network.parameters(), *head.parameters()], 5e-5),
+    )
+    network.train()
+    for _ in range(25):
+        for pixels in (support, queries):
+            optimiser.zero_grad()
+            logits = head(features(pixels))
+            wanted = labels if pixels is support else logits.softmax(1)
+            functional.cross_entropy(logits, wanted).backward()
+            optimiser.step()
+    return before, answers()
 
 
 def main():
@@ -65,6 +102,15 @@ def main():
     print(
         f"\nFine-tuned on one photo each: {right[place == 0].mean():.3f} on those photos, "
         f"{right[place >= 5].mean():.3f} on the last five."
+    )
+    shown, asked = place == 0, place >= 5
+    before, after = (
+        (found == person[asked]).mean()
+        for found in transductive(pixels[shown], truth[shown], pixels[asked])
+    )
+    print(
+        f"Transductive fine-tuning on one photo each, which sees all the queries at once: "
+        f"{after:.3f}, from {before:.3f} at its start."
     )
 
 

@@ -25,8 +25,10 @@ SNAPS = 3
 
 
 def snaps_of(seed, count=SNAPS):
-    picture = synthetic_picture(10_000 + seed, 300)
-    return [picture[9 * n :, 7 * n :][:256, :256] for n in range(count)]
+    """Turned too far from each other to count as near-duplicates."""
+    picture = synthetic_picture(10_000 + seed, 256)
+    turns = (cv2.getRotationMatrix2D((128, 128), 35 * n, 1.1) for n in range(count))
+    return [cv2.warpAffine(picture, t, (256, 256), borderMode=cv2.BORDER_REFLECT) for t in turns]
 
 
 def grow(recognizer, classes):

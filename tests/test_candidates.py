@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 
 import cv2
 import pexpect
@@ -9,6 +10,7 @@ import pytest
 
 from edge_fewshot import Camera, Recognizer
 from edge_fewshot.errors import NotFoundError
+from edge_fewshot.live.loop import Live
 from edge_fewshot.model.synthetic import synthetic_picture
 from edge_fewshot.store.editing import MOST_PICKS
 from support import (
@@ -88,14 +90,28 @@ def test_a_key_picks_and_teaches_and_u_takes_it_back(unsure, clips):
     events, said = play(unsure, clips[5], script)
     ((_, _), (key, second)), _ = seen[0]
     assert key == "s"
-    assert events[:3] == [
-        ("arrived", None),
-        ("enrolled", second.label),
-        ("identified", second.label),
-    ]
+    assert events[0] == ("arrived", None)
+    assert sorted(events[1:3]) == [("enrolled", second.label), ("identified", second.label)]
     assert f"Picked '{second.label}'." in said
     assert seen[1] == ([], before | {second.label: before[second.label] + 1})
     assert snaps(unsure) == before
+
+
+def test_a_pick_is_answered_before_it_is_saved(unsure, clips, monkeypatch):
+    saving, run = threading.Event(), unsure.editor.run
+    monkeypatch.setattr(unsure.editor, "run", lambda *given: saving.wait(20) and run(*given))
+    live, kinds = Live(unsure, Camera(clips[40], realtime=True)), []
+
+    def note(event):
+        kinds.append(event.kind)
+        if event.kind == "identified":
+            saving.set()
+            live.stop()
+
+    live.on_event.append(note)
+    live.on_frame.append(lambda _: live.press("a"))
+    live.run()
+    assert kinds == ["arrived", "identified", "enrolled", "left"]
 
 
 def test_picks_replace_only_older_picks(recognizer, photos):

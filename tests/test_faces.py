@@ -72,7 +72,7 @@ def test_only_the_console_guesses_at_who_someone_is(visitors, people, tmp_path):
     assert [({c.label for c in s.offered}, s.choices) for s in seen] == 2 * [
         ({"person 0", "twin"}, [])
     ]
-    assert [event.kind for event in events] == ["arrived", "enrolled", "identified", "left"]
+    assert sorted(event.kind for event in events) == ["arrived", "enrolled", "identified", "left"]
     assert not any(event.candidates for event in events)
 
 

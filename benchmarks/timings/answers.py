@@ -1,11 +1,15 @@
 """From a frame or a photo to an answer."""
 
+import statistics
 import sys
+import time
 from functools import partial
 from importlib.util import find_spec
 
 import baselines
 from edge_fewshot import Recognizer
+from edge_fewshot.camera.demo import FPS, demo_frame
+from edge_fewshot.gallery.verdict import judge
 from edge_fewshot.photos import Upload
 from rig import COMMAND, ms, once, quietly, seconds, service, table
 
@@ -26,7 +30,27 @@ def frames(bench):
         answer = baselines.answering(load(bench.plain, bench.threads))
         taken = seconds(partial(answer, bench.frame), 60)
         rows.append((f"Plain recipe in {name}", ms(taken), f"{taken / ours:.1f}×"))
+    for name, taken in (("a close call", _close_call(bench)), ("finding too", _found(bench))):
+        rows.append((f"edge-fewshot, {name}", ms(taken), f"{taken / ours:.1f}×"))
     table("A 640×480 frame to an answer", ["Path", "Median", "Ratio"], rows)
+
+
+def _close_call(bench):
+    with Recognizer.open(bench.folder / "twins.db", threads=bench.threads) as twins:
+        twins.enrol_all({"one": [bench.frame], "other": [bench.frame]})
+        return seconds(partial(twins.classify, bench.frame), 100)
+
+
+def _found(bench):
+    """Outlining a subject and naming it, with none of the frames that a camera would skip."""
+    pipeline, gallery = bench.ours.cache.refresh()
+    finder, taken = pipeline.finder({}), []
+    for step in range(20 * FPS):
+        frame, start = demo_frame(step / FPS), time.perf_counter()
+        if subjects := finder.find(frame, step / FPS, "deciding"):
+            judge(gallery, [subjects[0].observe(pipeline.embedder)], live=True)
+            taken.append(time.perf_counter() - start)
+    return statistics.median(taken)
 
 
 def start(bench):

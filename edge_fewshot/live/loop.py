@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
-from ..enrolment.commands import Command, Teach, Undo
+from ..enrolment.commands import ById, Command, Teach, Undo
 from ..enrolment.editor import Done
 from ..enrolment.enroller import Enrolment
 from ..gallery.records import NONE_OF_MINE
@@ -119,6 +119,10 @@ class Live:
         """Queue a change. `track` is the subject that it is about, if that was at the camera."""
         if isinstance(command, Teach):
             command = replace(command, lifetime=self._lifetime)
+            if command.picked and track and isinstance(command.target, ById):
+                # Not after the saving: the subject may have been put down by then.
+                self._pending.put(partial(track.evidence.tell, command.target.id, in_view=True))
+                track = None
         return self._writer.submit(partial(self._carry_out, command, sender, track))
 
     def say(self, message: str) -> None:
@@ -200,8 +204,7 @@ class Live:
 
     def _carry_out(self, command: Command, sender: Sender, track: Track | None) -> Done:
         done = self.recognizer.editor.run(command, sender.cause)
-        picked = isinstance(command, Teach) and command.picked
-        if done.enrolment and (done.enrolment.change_id or picked):
+        if done.enrolment and done.enrolment.change_id:
             self._pending.put(partial(self._announce, done.enrolment, track))
         elif isinstance(command, Undo):
             self._pending.put(self._take_back)
