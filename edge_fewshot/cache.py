@@ -12,6 +12,7 @@ from .finders.pipelines import load_pipeline
 from .images import Floats
 from .model.backbone import Backbone
 from .model.cards import DEFAULT_MODEL, FACES, Card, cards
+from .model.embedder import same_network
 from .progress import Progress
 from .store import visits
 from .store.editing import erase_expired, has_expired
@@ -108,19 +109,24 @@ class GalleryCache:
         """The model that made the store's vectors."""
         with self._lock:
             stored = self.store.setting("identity")
-            if self._pipeline and self._pipeline.embedder.identity == stored:
+            if self._pipeline and self.store.reads_with(self._pipeline.embedder.identity):
                 return self._pipeline
             model, own = self.model, self.store.setting("model")
             changing = own not in (None, model) and bool(self.store.classes())
             if changing and own in (*cards(), FACES) and model in (*cards(), FACES):
                 raise self._other_model(model)
             pipeline = load_pipeline(model, self._threads, self._progress)
-            if pipeline.embedder.identity == stored:
+            identity = pipeline.embedder.identity
+            if self.store.reads_with(identity):
                 if own != model:
                     self.store.set("model", model)
             elif changing:
                 raise self._other_model(model)
-            elif self._pipeline and self._pipeline.embedder.identity == pipeline.embedder.identity:
+            elif (
+                self._pipeline
+                and self._pipeline.embedder.identity == identity
+                and not same_network(stored, identity)  # as after restoring an older backup
+            ):
                 # Two programs would otherwise take turns to embed everything again.
                 raise StoreError(
                     f"Another program has embedded {self.store.path} with another build of "

@@ -114,6 +114,30 @@ def test_a_pick_is_answered_before_it_is_saved(unsure, clips, monkeypatch):
     assert kinds == ["arrived", "identified", "enrolled", "left"]
 
 
+@pytest.mark.parametrize("late_s", [0.1, 0.3, 0.6])
+@pytest.mark.parametrize("newcomer", [TEA, JUICE, None])
+def test_a_late_pick_never_reaches_what_came_next(unsure, tmp_path, newcomer, late_s):
+    after = showing(newcomer, 3, empty_s=0) if newcomer else showing(MUG, 0, empty_s=3)
+    clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 3), *after])
+    events, said = play(unsure, clip, {4 + late_s: "a"})
+    left = [label for kind, label in events if kind == "left"]
+    assert (left[0] in (MUG, TWIN)) == ("Picked" in said)
+    assert not {*left[1:]} & {MUG, TWIN}
+    for label in (MUG, TWIN):
+        newest = unsure.store.picture(unsure.store.snap_ids(unsure.store.get(label).id)[-1])
+        assert unsure.classify(newest.decode().pixels)[0].nearest in (MUG, TWIN)
+
+
+def test_a_pick_that_is_then_enrolled_stays(recognizer):
+    milk, photo = recognizer.store.get(MILK).id, product_photo(MILK, 5)
+    recognizer.pick(photo, milk)
+    (kept,) = recognizer.enrol(MILK, photo).snap_ids
+    for number in range(MOST_PICKS):
+        recognizer.pick(product_photo(MILK, 0.1 + number / 3), milk)
+    assert kept in recognizer.store.snap_ids(milk)
+    assert snaps(recognizer)[MILK] == 5 + MOST_PICKS
+
+
 def test_picks_replace_only_older_picks(recognizer, photos):
     known = recognizer.store.get(MILK)
     enrolled = recognizer.store.snap_ids(known.id)

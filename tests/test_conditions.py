@@ -59,6 +59,18 @@ def test_things_that_differ_only_in_colour(tmp_path):
             assert [recognizer.classify(each)[0].label for each in asked] == [*colours]
 
 
+def test_white_and_grey_on_a_dark_ground(tmp_path):
+    def photo(level, number):
+        layer = stage.placed(stage.DRAWN[MUG], 290 + 15 * number, turn=17 * number - 30)
+        layer[..., :3] = level
+        return stage.over(np.full_like(stage.COUNTER, 25), layer)[70:410, 150:490]
+
+    levels = {"white": 240, "grey": 120}
+    with Recognizer.open(tmp_path / "store.db") as recognizer:
+        recognizer.enrol_all({k: [photo(v, n) for n in (0, 2, 4)] for k, v in levels.items()})
+        assert [recognizer.classify(photo(v, 3))[0].label for v in levels.values()] == [*levels]
+
+
 def test_copies_bursts_and_live_photos_change_no_answer(recognizer, photos, tmp_path):
     for label in PRODUCTS[:3]:
         (folder := tmp_path / label).mkdir()
@@ -69,7 +81,7 @@ def test_copies_bursts_and_live_photos_change_no_answer(recognizer, photos, tmp_
             cv2.imwrite(str(folder / f"{number} small.jpg"), pixels[::3, ::3])
             write_video(folder / f"{number}.MOV", shaken * 10)
     with Recognizer.open(tmp_path / "other.db") as other:
-        other.enrol_all({label: tmp_path / label for label in PRODUCTS[:3]})
+        other.enrol_all({label: [*(tmp_path / label).iterdir()] for label in PRODUCTS[:3]})
         for label in PRODUCTS:
             plain, found = (r.classify(photos / label / "5.jpg")[0] for r in (recognizer, other))
             assert found.label == plain.label

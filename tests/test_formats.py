@@ -1,5 +1,6 @@
 """Every released format opens whole."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -9,8 +10,10 @@ from edge_fewshot import Recognizer
 from edge_fewshot.errors import StoreError
 from edge_fewshot.gallery.records import NONE_OF_MINE
 from edge_fewshot.store import visits
+from edge_fewshot.store.blobs import to_blob
 from edge_fewshot.store.merged import Merged
 from edge_fewshot.store.migrations import FORMAT
+from edge_fewshot.store.prototypes import regroup
 from support import MILK, MUG, TEA, cli, delete_snaps, labels_in, released_store
 
 
@@ -98,6 +101,38 @@ def test_an_older_store_that_cannot_be_written_is_read(tmp_path, monkeypatch):
         with pytest.raises(StoreError, match="right to write"):
             recognizer.forget(MUG)
     assert old.read_bytes() == before
+
+
+@pytest.fixture
+def older_views(shop):
+    """As earlier releases embedded snaps: twelve views each, and one row for a prototype."""
+    with Recognizer.open(shop) as recognizer, recognizer.store.writing() as db:
+        store = recognizer.store
+        for snap in store.snap_ids():
+            twelve = to_blob(store.views(snap)[:12])
+            db.execute("UPDATE vectors SET views=? WHERE snap=?", (twelve, snap))
+        store.set("identity", store.setting("identity").split(".")[0] + ".1")
+        for known in store.classes():
+            regroup(store, known.id)
+        store.vectors_changed()
+    return shop
+
+
+def test_older_views_are_used_as_they_are_where_nothing_can_be_written(older_views, photos):
+    with Recognizer.open(older_views) as recognizer:
+        recognizer.store.detach()
+        assert recognizer.classify(photos / MUG / "5.jpg")[0].label == MUG
+
+
+def test_older_views_are_renewed_despite_a_damaged_picture_and_a_restore(older_views, photos):
+    with closing(sqlite3.connect(older_views)) as db, db:
+        db.execute("UPDATE pictures SET jpeg=x'00' WHERE rowid=1")
+    backup = shutil.copy(older_views, older_views.with_name("backup.db"))
+    with Recognizer.open(older_views) as recognizer:
+        for _ in range(2):
+            recognizer.enrol(MUG, photos / MUG / "4.jpg")
+            assert recognizer.classify(photos / MUG / "5.jpg")[0].label == MUG
+            recognizer.restore(backup)
 
 
 def test_what_an_older_release_forgot_stays_forgotten(tmp_path):

@@ -243,4 +243,5 @@ def _listed(sources: Sources) -> list[Source]:
     single = isinstance(sources, str | os.PathLike | Upload | Picture)
     one_array = isinstance(sources, np.ndarray) and sources.ndim < 4
     given: list[Source] = [sources] if single or one_array else [*sources]  # type: ignore[list-item, misc]
-    return [f for s in given for f in ([s] if isinstance(s, Picture) else expand([s], videos=True))]
+    photos = [source for source in given if not isinstance(source, Picture)]
+    return [*(s for s in given if isinstance(s, Picture)), *expand(photos, videos=True)]

@@ -117,12 +117,13 @@ class Live:
 
     def send(self, command: Command, sender: Sender, track: Track | None = None) -> Future[Done]:
         """Queue a change. `track` is the subject that it is about, if that was at the camera."""
-        if isinstance(command, Teach):
+        if isinstance(command, Teach) and not command.picked:
             command = replace(command, lifetime=self._lifetime)
-            if command.picked and track and isinstance(command.target, ById):
-                # Not after the saving: the subject may have been put down by then.
-                self._pending.put(partial(track.evidence.tell, command.target.id, in_view=True))
-                track = None
+        elif isinstance(command, Teach) and track and not self.status.of_people:
+            # A thing may be put down before it is saved. A face may turn out to be another's.
+            assert isinstance(command.target, ById)
+            self._pending.put(partial(self._name_at_once, track, command.target.id))
+            track = None
         return self._writer.submit(partial(self._carry_out, command, sender, track))
 
     def say(self, message: str) -> None:
@@ -217,6 +218,10 @@ class Live:
         if track:
             track.evidence.tell(done.class_id if done.label and done.class_id else NONE_OF_MINE)
             self.watch.save_scene_soon()
+
+    def _name_at_once(self, track: Track, class_id: str) -> None:
+        events = self.watch.tracker.name(track, class_id, self.recognizer.cache.knowledge().gallery)
+        self._tell(self.on_event, map(self.as_of_now, events))
 
     def _take_back(self) -> None:
         for track in self.watch.tracker.tracks:

@@ -13,11 +13,17 @@ class Shortlist:
         self.offer: tuple[Track | None, tuple[Candidate, ...]] = None, ()
 
     def follow(self, track: Track | None, gallery: Gallery) -> None:
-        if not (track and track.number and track.observed) or track.evidence.answered:
+        if (
+            not (track and track.number and track.observed)
+            or track.evidence.answered
+            or track.evidence.doubts
+        ):
             self.offer = None, ()
             return
         kept = [*gallery.as_named_now(self.offer[1] if track is self.offer[0] else ())]
         latest = gallery.as_named_now(track.evidence.verdict.candidates)
+        if not {each.class_id for each in kept} & {each.class_id for each in latest}:
+            kept = []  # it may be another thing
         for candidate in latest:
             ids = [each.class_id for each in kept]
             if candidate.class_id in ids:

@@ -46,10 +46,15 @@ class KnownStrangers:
 Strangers = SyntheticStrangers | KnownStrangers
 
 
+def same_network(identity: str | None, other: str) -> bool:
+    """Whether two identities differ at most in the views that are taken of a snap."""
+    return identity is not None and identity.rpartition(".")[0] == other.rpartition(".")[0] != ""
+
+
 class Embedder(Protocol):
     @property
     def identity(self) -> str:
-        """Equal for embedders whose vectors can be compared."""
+        """Equal for embedders whose vectors can be mixed: the network's, a dot, and the views'."""
 
     @property
     def strangers(self) -> Strangers: ...

@@ -18,6 +18,9 @@ _BACKDROPS = 64
 _HIGHLIGHTS, _MOST_GAIN = 235, 4
 # A cut-out has no background to compare it with, and a grey one must not pass for a white one.
 _HIGHLIGHTS_OF_CUT_OUT = 190
+# On a dark ground the highlights are the subject's own colour, and say nothing of the light. So the
+# gain fades out as the picture's rim falls from the second share of them to the first.
+_GROUND = 0.35, 0.6
 
 
 class _View(NamedTuple):
@@ -78,13 +81,19 @@ TURNED = np.array([view.turn != 0 for view in _CONDITIONS])
 def brightened(picture: Picture) -> Picture:
     """As it would be with enough light."""
     step = max(1, len(picture.pixels) // 32)
-    counts = np.bincount(picture.pixels[::step, ::step].max(2).ravel()).cumsum()
-    highlights = int(counts.searchsorted(0.98 * counts[-1]))
+    blue, green, red = cv2.split(picture.pixels[::step, ::step])
+    levels = cv2.max(cv2.max(blue, green), red)
+    highlights = max(_level_below(levels, 0.98), 1)
     wanted = _HIGHLIGHTS if picture.mask is None else _HIGHLIGHTS_OF_CUT_OUT
     if highlights >= wanted:
         return picture
-    gain = min(wanted / max(highlights, 1), _MOST_GAIN)
-    return Picture(cv2.convertScaleAbs(picture.pixels, alpha=gain), picture.mask)
+    ground = _level_below(np.r_[levels[0], levels[-1], levels[:, 0], levels[:, -1]], 0.9)
+    gain = min(wanted / highlights, _MOST_GAIN) ** np.interp(ground / highlights, _GROUND, (0, 1))
+    return Picture(cv2.convertScaleAbs(picture.pixels, alpha=float(gain)), picture.mask)
+
+
+def _level_below(levels: Pixels, share: float) -> int:
+    return int(np.sort(levels, None, kind="stable")[int(share * levels.size)])
 
 
 def altered_views(picture: Picture, side: int, framings: int) -> Iterator[Pixels]:

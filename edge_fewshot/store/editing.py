@@ -59,7 +59,11 @@ class Edit:
         """Add the snaps that the class does not have yet, and return their ids."""
         added, own = [], {snap.digest: snap for snap in self._snaps(class_id)}
         for snap in snaps:
-            if not (old := own.get(digest := snap.picture.digest)):
+            old = own.get(digest := snap.picture.digest)
+            if old and old.id.startswith(_PICK):  # it is now to stay
+                self._remove([old])
+                old = None
+            if not old:
                 content = Content(snap.picture, to_blob(snap.views))
                 own[digest] = self._new_snap(class_id, content, correction, digest=digest)
                 added.append(own[digest].id)
@@ -73,7 +77,7 @@ class Edit:
         own = self._snaps(class_id)
         if any(old.digest == snap.picture.digest for old in own):
             return []
-        picks = [old for old in own if old.id.startswith(_PICK) and not old.correction]
+        picks = [old for old in own if old.id.startswith(_PICK)]
         self._remove(sorted(picks, key=lambda old: old.taken)[: 1 - MOST_PICKS])
         content = Content(snap.picture, to_blob(snap.views))
         return [self._new_snap(class_id, content, digest=snap.picture.digest, mark=_PICK).id]

@@ -43,7 +43,7 @@ def revision_of(store: Store) -> Revision:
 def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
     with store.reading() as db:
         revision = revision_of(store)
-        if store.setting("identity") not in (None, embedder.identity):
+        if store.setting("identity") and not store.reads_with(embedder.identity):
             raise StoreError(f"{store.path} changed to another model meanwhile. Try again.")
         listed = store.classes()
         by_id = {known.id: known for known in listed}

@@ -8,6 +8,7 @@ from ..errors import NotFoundError, StoreError
 from ..gallery.records import NONE_OF_MINE, ClassInfo, StoredPicture
 from ..images import Floats
 from ..labels import clean_label, label_key
+from ..model.embedder import same_network
 from ..times import moment
 from .blobs import AMONG, from_blob, listing
 from .database import BACKUP_OF, Database, new_id
@@ -45,6 +46,11 @@ class Store(Database):
         if self.setting(BACKUP_OF):
             with self.writing() as db:
                 db.execute("DELETE FROM settings WHERE name=?", (BACKUP_OF,))
+
+    def reads_with(self, identity: str) -> bool:
+        """Whether its vectors do for that embedder. A copy is not worth embedding again."""
+        own = self.setting("identity")
+        return own == identity or (self.is_copy and same_network(own, identity))
 
     def check_identity(self, identity: str) -> None:
         if self.setting("identity") != identity:

@@ -4,9 +4,11 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
+import numpy as np
+
 from ..errors import NotFoundError, StoreError
-from ..images import Floats
-from ..model.embedder import Embedder
+from ..images import Floats, Picture
+from ..model.embedder import Embedder, same_network
 from ..progress import Progress, tracked
 from .blobs import to_blob
 from .changes import record
@@ -37,7 +39,7 @@ class FreshViews:
     def of(self, snap_id: str) -> bytes:
         if row := self._made.execute("SELECT views FROM views WHERE snap=?", (snap_id,)).fetchone():
             return bytes(row[0])
-        views = to_blob(self._embedder.embed_views(self._source.picture(snap_id).decode()))
+        views = to_blob(self._views(snap_id))
         try:
             self._made.execute("INSERT INTO views VALUES (?, ?)", (snap_id, views))
         except sqlite3.OperationalError as error:
@@ -45,6 +47,17 @@ class FreshViews:
                 "There is no room for temporary files. Nothing was changed. Free some disk space."
             ) from error
         return views
+
+    def _views(self, snap_id: str) -> Floats:
+        picture, embedder = self._source.picture(snap_id), self._embedder
+        try:
+            return embedder.embed_views(picture.decode())
+        except StoreError:
+            if not same_network(self._source.setting("identity"), embedder.identity):
+                raise
+            # The picture is damaged, but its old views are sound, and fill the new ones' places.
+            shape = embedder.embed_views(Picture(np.zeros((16, 16, 3), np.uint8))).shape
+            return np.resize(self._source.views(snap_id), shape)
 
 
 def switch_model(
@@ -61,11 +74,12 @@ def switch_model(
         with store.writing() as db:
             for snap_id in store.snap_ids():
                 db.execute("UPDATE vectors SET views=? WHERE snap=?", (fresh.of(snap_id), snap_id))
+            if not same_network(store.setting("identity"), embedder.identity):
+                db.execute(
+                    "DELETE FROM vectors WHERE snap IN (SELECT id FROM snaps WHERE words NOTNULL)"
+                )
             store.set("model", model)
             store.set("identity", embedder.identity)
-            db.execute(
-                "DELETE FROM vectors WHERE snap IN (SELECT id FROM snaps WHERE words NOTNULL)"
-            )
             fill_word_vectors(store, embed_words)
             for (class_id,) in db.execute("SELECT id FROM listed").fetchall():
                 regroup(store, class_id)

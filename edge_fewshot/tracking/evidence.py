@@ -40,7 +40,7 @@ class Evidence:
         self._first_s, self._undoubted_s = math.inf, -math.inf
         self._gallery: Gallery | None = None
         self._told: str | None = None
-        self._told_in_view = False
+        self._picked = False
         self._naming: tuple[Gallery, Observation] | None = None
         # Two pictures that are more alike than this show one side of one subject.
         self._same = (1 + strangers.apart) / 2
@@ -56,13 +56,16 @@ class Evidence:
         """Whether it has a name, or is known to have none."""
         return self.verdict.named or self.verdict.refused or self._told is not None
 
-    def tell(self, class_id: str, in_view: bool = False) -> None:
-        """A person has said what this is, which outweighs the gallery. Unless they said it of what
-        is `in_view` now, something else may have taken its place since.
-        """
+    def tell(self, class_id: str) -> None:
+        """A person has said what this is, which outweighs the gallery."""
         self._accept_doubts()
         self._judge_afresh(class_id)
-        self._told_in_view = in_view
+
+    def pick(self, class_id: str, gallery: Gallery) -> None:
+        """The same, of what was judged last. Whatever is in doubt since may be something else."""
+        self._judge_afresh(class_id)
+        self._picked = True
+        self._judge(gallery)
 
     def lapse(self) -> None:
         """It can no longer be seen well enough to bear its name out."""
@@ -112,6 +115,7 @@ class Evidence:
 
     def _judge_afresh(self, told: str | None) -> None:
         self._told, self._gallery, self.verdict, self.given = told, None, Verdict(), None
+        self._picked = False
 
     def _accept_doubts(self) -> None:
         self._observations, self.doubts = [*self._observations, *self.doubts][-_KEPT:], []
@@ -162,7 +166,7 @@ class Evidence:
         if self._told == NONE_OF_MINE or (verdict.refused and changed and not self._told):
             self.verdict, self.given = replace(verdict, named=False), None
             return
-        told = gallery.index_of(self._told or "") if changed and not self._told_in_view else None
+        told = gallery.index_of(self._told or "") if changed and not self._picked else None
         if told is not None and gallery.scores(latest.vector, latest.cut_out)[told] < _SUPPORTING:
             self._told = None  # something else has taken its place while its name was typed
         if verdict.named or self._told:

@@ -88,6 +88,17 @@ class Tracker:
                 events += self._end(track, frame.time_s)
         return events
 
+    def name(self, track: Track, class_id: str, gallery: Gallery) -> list[Event]:
+        """A person has picked that class for a visit, whose subject may just have gone."""
+        if not self.follows(track):
+            return []
+        track.evidence.pick(class_id, gallery)
+        return self._identified(track)
+
+    def _identified(self, track: Track) -> list[Event]:
+        news = track.evidence.verdict.class_id not in (None, track.announced)
+        return [track.event("identified", self._time_s)] if news else []
+
     def close(self, time_s: float) -> list[Event]:
         """End every open visit."""
         return [event for track in list(self._tracks) for event in self._end(track, time_s)]
@@ -144,8 +155,8 @@ class Tracker:
             self._tracks.append(track)
         if not track.number:
             events += [self._arrive(track)] if self._arriving(track, gallery) else []
-        elif track.evidence.verdict.class_id not in (None, track.announced):
-            events.append(track.event("identified", time_s))
+        else:
+            events += self._identified(track)
         return events + (self._end(track, time_s) if self._absorbed(track) else [])
 
     def _arriving(self, track: Track, gallery: Gallery) -> bool:
