@@ -20,7 +20,7 @@ from .words import Words
 _ACROSS = 1.5
 # The best class must lead the next by this share of its score, or the two are too close to call.
 # Faces and words are scored by networks that were trained for it, and need less.
-_MARGIN, _TRAINED_MARGIN = 0.25, 0.12
+_MARGIN, _TRAINED_MARGIN = 0.26, 0.12
 # The mean of several looks has less noise in it and scores higher, by up to this share.
 _POOLING_GAIN = 0.08
 # A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it

@@ -31,7 +31,7 @@ of the next class's score, on top of the threshold."""
 _CLEAR_OF_LOOKALIKES, _REFUSED = 1.55, 0.6
 # Few classes say little of look-alikes. So they are averaged with this many floors, which counts
 # for as much as this many classes.
-_USUAL_FLOORS, _WORTH_CLASSES = 1.15, 15
+_USUAL_FLOORS, _WORTH_CLASSES = 1.18, 15
 # Classes may be much alike, or one thing twice. The threshold stays below this share of what a
 # left-out snap usually scores.
 _OF_TRUE_MATCH = 0.6
