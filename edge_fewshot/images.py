@@ -76,12 +76,6 @@ class Picture:
         weight = self.mask.astype(np.float32) / 255
         return cv2.blendLinear(self.pixels, background, weight, 1 - weight)
 
-    def turned(self, quarters: int) -> "Picture":
-        if not quarters:
-            return self
-        mask = None if self.mask is None else np.rot90(self.mask, quarters).copy()
-        return Picture(np.rot90(self.pixels, quarters).copy(), mask)
-
 
 def bounds(pixels: Pixels) -> Box:
     return Box(0, 0, pixels.shape[1], pixels.shape[0])

@@ -74,10 +74,8 @@ class Subject:
         kept.thumbnail = self.thumbnail
         return kept
 
-    def observe(self, embedder: Embedder, quarter_turns: int = 0) -> Observation:
-        return Observation(
-            embedder.embed(self.picture.turned(quarter_turns)), self.picture.mask is not None
-        )
+    def observe(self, embedder: Embedder) -> Observation:
+        return Observation(embedder.embed(self.picture), self.picture.mask is not None)
 
     def observe_in_place(self, embedder: Embedder) -> Observation:
         """With its background, as a photo shows a thing."""

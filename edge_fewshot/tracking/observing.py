@@ -17,13 +17,10 @@ def observations(
     subject: Subject, embedder: Embedder, gallery: Gallery, strictness: float, passing: bool = False
 ) -> Iterator[Observation]:
     yield (first := subject.observe(embedder))
-    if not first.cut_out or not gallery.listed:
+    if passing or not (first.cut_out and gallery.listed):
         return
-    if passing:
-        # What passes on a belt shows no other side, but may lie at any angle.
-        yield from (subject.observe(embedder, quarter_turns) for quarter_turns in (1, 2, 3))
     # A class from photos matches best with a background, but that alone must never earn a name.
-    elif likely := judge(gallery, [first], _LIKELY).class_id:
+    if likely := judge(gallery, [first], _LIKELY).class_id:
         in_place = subject.observe_in_place(embedder)
         if judge(gallery, [in_place], strictness + _SECOND_CHANCE, live=True).class_id == likely:
             yield in_place
