@@ -54,7 +54,7 @@ def test_the_reference_table(data, tmp_path):
         tmp_path / "m.onnx",
     )
     faces = from_folders(
-        data / "olivetti", ThingPipeline(Backbone(tmp_path / "m.onnx"), silent), silent
+        data / "olivetti", ThingPipeline(Backbone(tmp_path / "m.onnx"), silent), silent, True
     )
     for shots, expected in {1: 0.650, 2: 0.665, 5: 0.780}.items():
         episode = fixed_episode(faces, shots)

@@ -86,7 +86,10 @@ def test_two_at_once_and_a_region(taught, room, views):
 @pytest.mark.parametrize(
     ("name", "skin"), [("car2", "light"), ("cup4", "dark"), ("pear3", "light")]
 )
-def test_a_hand_and_arm_and_their_shadow(taught, room, views, name, skin):
+def test_a_hand_and_arm_and_their_shadow(taught, room, views, name, skin, monkeypatch):
+    """With fingers over them, the car and the cup are only offered at the usual strictness."""
+    monkeypatch.setattr(taught, "strictness", 3)
+
     def held(t):
         x = 290 + 8 * np.sin(3 * t) + 500 * max(0, 0.4 - t, t - 4.1)
         behind, fingers = stage.arm(x, 220, stage.SKINS[skin])

@@ -125,7 +125,7 @@ def _dataset(root: Path | None, given: dict[str, Any]) -> "Dataset":
         pipeline = load_pipeline(
             canonical(given["model"] or DEFAULT_MODEL), given["threads"], progress
         )
-        data = from_folders(root, pipeline, progress)
+        data = from_folders(root, pipeline, progress, given["fixed_split"])
     else:
         with options.open_recognizer(given) as recognizer:
             pipeline = recognizer.cache.pipeline()

@@ -53,7 +53,10 @@ class Dataset:
         return isinstance(self.strangers, KnownStrangers)
 
 
-def from_folders(root: Path, pipeline: Pipeline, progress: Progress) -> Dataset:
+def from_folders(
+    root: Path, pipeline: Pipeline, progress: Progress, every_photo: bool = False
+) -> Dataset:
+    """`every_photo` keeps near-duplicates, for a protocol that counts on each photo's place."""
     classes = []
     for label, sources in tracked([*class_folders(root).items()], "Embedding photos", progress):
         snaps = []
@@ -65,7 +68,7 @@ def from_folders(root: Path, pipeline: Pipeline, progress: Progress) -> Dataset:
             else:
                 snaps.append(new_snap(pipeline, found[1]))
         if snaps := [*{snap.picture.digest: snap for snap in snaps}.values()]:
-            classes.append(_examples(label, snaps, pipeline))
+            classes.append(_examples(label, snaps, every_photo or pipeline.faces))
     return Dataset(classes, pipeline.embedder.strangers)
 
 
@@ -88,13 +91,13 @@ def from_store(store: Store, pipeline: Pipeline, only: Collection[str] | None = 
             if known.snaps and (only is None or known.id in only):
                 ids = store.snap_ids(known.id)
                 snaps = [NewSnap(store.picture(snap), store.views(snap)) for snap in ids]
-                classes.append(_examples(known.label, snaps, pipeline))
+                classes.append(_examples(known.label, snaps, pipeline.faces))
     return Dataset(classes, pipeline.embedder.strangers)
 
 
-def _examples(label: str, snaps: Sequence[NewSnap], pipeline: Pipeline) -> Examples:
+def _examples(label: str, snaps: Sequence[NewSnap], keep_all: bool) -> Examples:
     views, pictures = np.array([s.views for s in snaps]), [s.picture for s in snaps]
-    if not pipeline.faces:
+    if not keep_all:
         # A copy of a photo would put the same picture among both support and queries.
         views = views[distinct(views, pictures.__getitem__, [len(p.jpeg) for p in pictures])]
     return Examples(label, views, all(picture.mask for picture in pictures))

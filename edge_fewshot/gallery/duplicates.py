@@ -20,6 +20,8 @@ _SIDE, _RIM = 48, 5
 # Once two thumbnails are aligned, nearly all their pixels differ by less than this share of their
 # contrast. An average would miss a small thing that has moved on a large background.
 _NEARLY_ALL, _ALIKE = 0.98, 0.55
+# In radians. A thing that has been turned further is worth a snap of its own.
+_MOST_TURN = 0.09
 _ALIGNING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
 
 
@@ -54,6 +56,8 @@ def _difference(first: Floats, second: Floats) -> float:
     try:
         cv2.findTransformECC(middle.mean(2), second.mean(2), warp, cv2.MOTION_AFFINE, _ALIGNING)
     except cv2.error:  # they cannot be aligned
+        return np.inf
+    if abs(warp[0, 1] - warp[1, 0]) / 2 > _MOST_TURN:
         return np.inf
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpAffine(second, warp, middle.shape[:2], None, flags, cv2.BORDER_REPLICATE)

@@ -23,9 +23,7 @@ _SCENERY_S = 30.0
 # What moves and looks usual is mostly a person, so its name must be this many steps clearer.
 _GUESS_STRICTER = 3
 # What stands in the scene is judged once and from a rough outline, so nearer to how a photo is.
-_STANDING_LOOSER = 2
-# What passes on a belt shows the side that was enrolled, and so can be asked for more.
-_PASSING_STRICTER = 2
+_STANDING_LOOSER = 3
 # Frames are looked at often enough that nothing moves more than this share of the picture,
 _STRIDE = 0.15
 # but no oftener than this,
@@ -144,8 +142,7 @@ class Tracker:
 
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
         time_s, events = self._time_s, []
-        steps = _PASSING_STRICTER * track.motion.passing - _STANDING_LOOSER * track.subject.standing
-        track.evidence.strictness = self._strictness + steps
+        track.evidence.strictness = self._strictness - _STANDING_LOOSER * track.subject.standing
         track.in_region |= track.motion.crossed(self.area)
         if track.number or track.subject.prominent or (track.in_region and gallery.listed):
             track.observe(self._embedder, gallery, time_s)
