@@ -34,7 +34,9 @@ def match(subject: Subject, knowledge: Knowledge, strictness: float, scale: floa
     """`scale` is the photo's size over that of the picture in which the subject was found."""
     pipeline, gallery = knowledge
     closer = partial(pipeline.embedder.embed_closer, subject.picture)
-    verdict = judge_photo(gallery, subject.observe(pipeline.embedder), closer, strictness)
+    seen = subject.observe(pipeline.embedder)
+    first = gallery.compare(seen.vector, seen.cut_out)
+    verdict = judge_photo(gallery, first, seen.cut_out, closer, strictness)
     label, class_id = (None, None) if subject.flaw else (verdict.label, verdict.class_id)
     return Match(
         label,

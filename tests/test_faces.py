@@ -69,7 +69,7 @@ def test_only_the_console_guesses_at_who_someone_is(visitors, people, tmp_path):
     live.on_event.append(events.append)
     live.on_frame.append(press)
     live.run()
-    assert [({c.label for c in s.offered}, s.choices) for s in seen] == 2 * [
+    assert [({c.label for c in s.offered.values()}, s.choices) for s in seen] == 2 * [
         ({"person 0", "twin"}, [])
     ]
     assert sorted(event.kind for event in events) == ["arrived", "enrolled", "identified", "left"]

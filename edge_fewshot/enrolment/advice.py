@@ -8,7 +8,7 @@ from ..finders.faces.finder import faces_in
 from ..finders.subject import Presence
 from ..gallery.clusters import squared_distances, view_spread
 from ..gallery.gallery import Gallery
-from ..gallery.records import NONE_OF_MINE, NewSnap
+from ..gallery.records import NewSnap
 from ..images import Floats, shrunk
 from ..model.cards import YUNET
 from ..model.faces import FaceDetector
@@ -40,31 +40,23 @@ def lookalike(
     class_id: str, vector: Floats, cut_out: bool, gallery: Gallery, faces: bool
 ) -> list[str]:
     """A warning if a class, whose new snaps have this mean vector, is much like another."""
-    scores, own = gallery.scores(vector, cut_out), gallery.index_of(class_id)
-    if own is None:
+    if (own := gallery.index_of(class_id)) is None:
         return []
-    level = 1 if faces else _ALIKE * scores[own]
-    scores[own] = -np.inf
-    if (negative := gallery.index_of(NONE_OF_MINE)) is not None:
-        scores[negative] = -np.inf
-    if scores.max() < level:
-        return []
-    other = gallery.classes[int(scores.argmax())]
+    least = 1 if faces else _ALIKE * float(gallery.scores(vector, cut_out)[own])
+    others = [known for known in gallery.resembled(vector, cut_out, least) if known.id != class_id]
     return [
         f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
         f"unknown. If they are {'one person' if faces else 'the same'}, make them one class with "
         "'join'."
+        for other in others[:1]
     ]
 
 
 def unnamed_by(refused: Sequence[NewSnap], gallery: Gallery) -> list[str]:
     """A warning for each class that these new "none of mine" snaps may leave without its name."""
-    if (negative := gallery.index_of(NONE_OF_MINE)) is None:
-        return []
     cut_out = refused[0].picture.mask is not None
-    scores = gallery.scores(np.array([s.views[int(cut_out)] for s in refused], np.float32), cut_out)
-    scores[:, negative] = -np.inf
-    labels = {gallery.classes[int(row.argmax())].label for row in scores if row.max() >= 1}
+    resembled = (gallery.resembled(snap.views[int(cut_out)], cut_out) for snap in refused)
+    labels = {classes[0].label for classes in resembled if classes}
     return [
         f"This is so like '{label}' that the real '{label}' may now come out as unknown. Try it. "
         "If it does, undo this or delete the example, or add snaps of it as it looks now."

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ class Examples:
     """(K, V, D), float16"""
     cut_out: bool
 
-    @property
+    @cached_property
     def asked(self) -> Floats:
         """(K, D): each example as it would be asked about."""
         return self.views[:, int(self.cut_out)].astype(np.float32)

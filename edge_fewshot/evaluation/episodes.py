@@ -34,6 +34,11 @@ class Episode:
         ]
         return np.concatenate(vectors), np.repeat(range(len(chosen)), [*map(len, chosen)])
 
+    @property
+    def asked(self) -> list[tuple[Examples, int]]:
+        pairs = zip(self.classes, self.queries, strict=True)
+        return [(known, index) for known, indices in pairs for index in indices]
+
     @cached_property
     def cut_out(self) -> bool:
         return all(known.cut_out for known in self.classes)

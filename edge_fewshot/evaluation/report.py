@@ -10,8 +10,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..gallery.gallery import Comparison, Gallery
-from ..gallery.verdict import Observation, Verdict, judge_comparison, judge_photo
+from ..gallery.gallery import Gallery
+from ..gallery.verdict import Verdict, judge_comparison, judge_photo
 from ..images import Floats
 from .data import Examples
 from .episodes import Episode
@@ -77,12 +77,7 @@ def summarise(
     for episode, gallery in _fitted(iter(episodes), threads):
         labels = [known.label for known in episode.classes]
         queries, truth = episode.vectors(episode.queries)
-        asked = [
-            (known, index)
-            for known, indices in zip(episode.classes, episode.queries, strict=True)
-            for index in indices
-        ]
-        judged = _judged(gallery, asked, episode.cut_out, strictness)
+        judged = _judged(gallery, queries, episode.asked, episode.cut_out, strictness)
         nearest = [verdict.nearest.label if verdict.nearest else None for verdict, _ in judged]
         right = sum(label == labels[number] for label, number in zip(nearest, truth, strict=True))
         shares[OURS].append(right / max(1, len(truth)))
@@ -102,12 +97,14 @@ def summarise(
             by_class[label].append((near == label, 1 / (1 + max(float(row[number]), 0) ** 2)))
             if near and near != label:
                 confused[label, near] += 1
-        for verdict, _ in _judged(gallery, episode.lookalikes, episode.cut_out, strictness):
-            outcomes["lookalikes_named"].append(verdict.named)
+        if left_out := episode.lookalikes:
+            vectors = np.array([known.asked[index] for known, index in left_out])
+            judged = _judged(gallery, vectors, left_out, episode.cut_out, strictness)
+            outcomes["lookalikes_named"] += [verdict.named for verdict, _ in judged]
         if (unrelated := episode.data.unrelated) is not None and len(unrelated):
             outcomes["strangers_named"] += [
-                judge_comparison(gallery, Comparison(*row), strictness).named
-                for row in zip(*gallery.compare(unrelated, False), strict=True)
+                judge_comparison(gallery, comparison, strictness).named
+                for comparison in gallery.compare(unrelated, False).each()
             ]
     return Report(
         ways=len(labels),
@@ -124,17 +121,17 @@ def summarise(
 
 
 def _judged(
-    gallery: Gallery, asked: Sequence[tuple[Examples, int]], cut_out: bool, strictness: float
+    gallery: Gallery,
+    vectors: Floats,
+    asked: Sequence[tuple[Examples, int]],
+    cut_out: bool,
+    strictness: float,
 ) -> list[tuple[Verdict, Floats]]:
-    """Each example's verdict, as `classify` would give it, and its scores."""
-    if not asked:
-        return []
-    vectors, judged = np.array([known.asked[index] for known, index in asked]), []
-    compared = gallery.compare(vectors, cut_out)
-    for (known, index), vector, *row in zip(asked, vectors, *compared, strict=True):
-        first, closer = Observation(vector, cut_out), partial(known.closer, index)
-        judged.append((judge_photo(gallery, first, closer, strictness, Comparison(*row)), row[0]))
-    return judged
+    """For examples with these vectors: each verdict as `classify` would give it, and its scores."""
+    return [
+        (judge_photo(gallery, first, cut_out, partial(known.closer, i), strictness), first.scores)
+        for (known, i), first in zip(asked, gallery.compare(vectors, cut_out).each(), strict=True)
+    ]
 
 
 def _share(scores: Floats, truth: Floats) -> float:

@@ -1,7 +1,7 @@
 """Every class's prototypes under the fitted metric: what a vector is compared with."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from ..images import Floats
 from ..model.embedder import KnownStrangers, Strangers
+from .colours import colour_spread, off_colour
 from .metric import Metric, fit_metric, products
 from .prototypes import Prototypes
-from .records import Candidate, ClassInfo, StoredPicture
+from .records import NONE_OF_MINE, Candidate, ClassInfo, StoredPicture
 from .threshold import OF_RUNNER_UP, Thresholds, fit_thresholds, known_thresholds
 from .words import Words
 
@@ -25,9 +26,11 @@ _MARGIN, _TRAINED_MARGIN = 0.26, 0.12
 _POOLING_GAIN = 0.08
 # A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it
 # needs this many thresholds,
-_LIVE = 1.38
-# and this share of what the next class scores on top.
+_LIVE = 1.36
+# this share of what the next class scores on top,
 _OF_RUNNER_UP_LIVE = 0.33
+# and up to this much more or less, by how its colours fit.
+_BY_COLOUR = 0.25
 # A face needs this many.
 _LIVE_FACE = 1.06
 # Words are worth offering from this score.
@@ -43,6 +46,9 @@ class Fit:
     thresholds: Thresholds
     own: Floats = field(default_factory=lambda: np.ones(0))
     """A factor on the thresholds for each of the first classes."""
+    colour_spreads: Floats = field(default_factory=lambda: np.zeros(0))
+    """Likewise. A class that has none is not judged by its colours."""
+    colour_bins: int = 0
 
 
 class Comparison(NamedTuple):
@@ -50,6 +56,11 @@ class Comparison(NamedTuple):
     """(..., C): each class's best cosine, in thresholds."""
     related: Floats
     """(...): whether it is like anything that is enrolled."""
+    vectors: Floats
+    """(..., D): what was compared."""
+
+    def each(self) -> Iterator["Comparison"]:
+        return map(Comparison._make, zip(*self, strict=True))
 
 
 def fit_gallery(
@@ -63,7 +74,10 @@ def fit_gallery(
     metric = fit_metric(
         [cluster for clusters in sample.values() for cluster in clusters], strangers.vectors
     )
-    return Fit(metric, *fit_thresholds(metric, sample, prototypes, owners, strangers.vectors))
+    thresholds, own = fit_thresholds(metric, sample, prototypes, owners, strangers.vectors)
+    bins = strangers.colour_bins
+    spreads = [colour_spread(clusters, bins) for clusters in [*sample.values()][: len(own)]]
+    return Fit(metric, thresholds, own, np.array(spreads), bins)
 
 
 class Gallery:
@@ -90,6 +104,8 @@ class Gallery:
         """The latest "none of mine" pictures that resemble no class."""
         self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
         self._own = np.pad(fit.own, (0, len(classes)), constant_values=1)
+        self._colour_spreads = np.pad(fit.colour_spreads, (0, len(classes)))
+        self._owner_of = owners
         self.noise = fit.thresholds.noise / fit.thresholds.whole
         """How much a score varies by chance, in thresholds."""
         self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
@@ -119,18 +135,25 @@ class Gallery:
         if self._words:
             scores = self._words.mixed_with(scores, vectors)
             related = related | (scores[..., self._words.owners].max(-1) >= _WORDS_OFFERED)
-        return Comparison(scores, related)
+        return Comparison(scores, related, vectors)
 
     def scores(self, vectors: Floats, cut_out: bool = False) -> Floats:
         return self.compare(vectors, cut_out).scores
 
+    def resembled(self, vector: Floats, cut_out: bool, least: float = 1) -> list[ClassInfo]:
+        """The classes that it scores this much for, best first, without "none of mine"."""
+        scores = self.scores(vector.astype(np.float32), cut_out)
+        ranked = sorted(np.flatnonzero(scores >= least).tolist(), key=lambda index: -scores[index])
+        return [self.classes[index] for index in ranked if self.classes[index].id != NONE_OF_MINE]
+
     def compare_pooled(self, vectors: Floats, cut_out: bool) -> Comparison:
         """For several vectors (L, D) of one subject."""
+        mean = vectors.mean(0)
         if self.fit.thresholds.reach:
-            scores, related = self.compare(vectors.mean(0), cut_out)
-            return Comparison(scores / (1 + _POOLING_GAIN * (1 - 1 / len(vectors))), related)
-        scores, related = self.compare(vectors, cut_out)
-        return Comparison(scores.mean(0), related.max())
+            scores, related, _ = self.compare(mean, cut_out)
+            return Comparison(scores / (1 + _POOLING_GAIN * (1 - 1 / len(vectors))), related, mean)
+        scores, related, _ = self.compare(vectors, cut_out)
+        return Comparison(scores.mean(0), related.max(), mean)
 
     def with_usual(self, vectors: Floats) -> "Gallery":
         """The same, knowing these vectors (N, D) to be of the usual scene."""
@@ -151,16 +174,24 @@ class Gallery:
         cosine = products(self.fit.metric.normalised(vector), self._usual).max()
         return min(float(cosine) / self.threshold(cut_out), _USUAL_AT_MOST)
 
-    def needed(self, index: int, runner_up: float, live: bool) -> float:
-        """The score that names a class, when the next class has that score."""
+    def needed(self, index: int, runner_up: float) -> float:
+        """The score that names a class in a photo, when the next class has that score."""
         if not self._fitted(index):
-            return _LIVE_FACE if live and not self._words else 1.0
-        own, runner_up = float(self._own[index]), max(runner_up, 0)
-        if live:
-            # Among few classes, a low second score says little.
-            runner_up = max(runner_up, 1 / (1 + len(self._owners)))
-            return math.sqrt(own) * _LIVE + _OF_RUNNER_UP_LIVE * runner_up
-        return own + OF_RUNNER_UP * runner_up
+            return 1.0
+        return float(self._own[index]) + OF_RUNNER_UP * max(runner_up, 0)
+
+    def needed_live(self, index: int, runner_up: float, vector: Floats) -> float:
+        """The same at a camera."""
+        if not self._fitted(index):
+            return 1.0 if self._words else _LIVE_FACE
+        # Among few classes, a low second score says little.
+        runner_up = max(runner_up, 1 / (1 + len(self._owners)))
+        needed = math.sqrt(self._own[index]) * _LIVE + _OF_RUNNER_UP_LIVE * runner_up
+        if spread := float(self._colour_spreads[index]):
+            clusters = slice(*np.searchsorted(self._owner_of, (index, index + 1)))
+            conditions = self._prototypes.conditions(clusters)
+            needed += _BY_COLOUR * off_colour(vector, conditions, spread, self.fit.colour_bins)
+        return needed
 
     def margin(self, index: int) -> float:
         return _MARGIN if self._fitted(index) else _TRAINED_MARGIN

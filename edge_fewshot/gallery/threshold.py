@@ -44,8 +44,8 @@ _RELATED, _OF_DRAWN = 2.15, 0.9
 # A face is worth offering from this share of its threshold.
 _FACE_OFFERED = 0.75
 
-MOST_PROBED = 100
-"""Only this many classes get a threshold of their own."""
+# Only this many classes get a threshold of their own.
+_MOST_PROBED = 100
 _TRUE_PROBES, _FALSE_CLASSES, _FALSE_PROBES, _RIVALS = 5, 40, 120, 8
 
 
@@ -111,11 +111,11 @@ def fit_thresholds(
     if false := _false_scores(metric, held_out, probed, prototypes, directions, owners):
         trust = (len(sample) - 1) / (len(sample) - 1 + _WORTH_CLASSES)
         levels += trust * (_CLEAR_OF_LOOKALIKES * np.quantile(false, _REFUSED, axis=0) - levels)
-    true = [_true_scores(held_out, clusters) for clusters in [*sample.values()][:MOST_PROBED]]
+    true = [_true_scores(held_out, clusters) for clusters in [*sample.values()][:_MOST_PROBED]]
     if any(map(len, true)):
         levels = np.minimum(levels, _OF_TRUE_MATCH * np.median(np.concatenate(true), axis=0))
     whole, cut_out = np.maximum(levels, floor).tolist()
-    apart = np.linalg.norm(prototypes[:MOST_PROBED] - strangers.mean(0), axis=1).mean()
+    apart = np.linalg.norm(prototypes[:_MOST_PROBED] - strangers.mean(0), axis=1).mean()
     reach = float(apart / np.mean(1 / metric.precision.diagonal()) ** 0.5)
     found = Thresholds(whole, cut_out, 0, noise, reach)
     reached = float(np.quantile(chance.max(1) * found.familiarity(distances), 0.9))

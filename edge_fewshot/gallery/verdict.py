@@ -1,13 +1,14 @@
 """From observations of one subject to an answer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
 from ..images import Floats
 from .gallery import Comparison, Gallery
+from .prototypes import highest
 from .records import NONE_OF_MINE, Candidate, ClassInfo
 
 USUAL_STRICTNESS = 5
@@ -87,19 +88,16 @@ def judge(
 
 def judge_photo(
     gallery: Gallery,
-    first: Observation,
+    first: Comparison,
+    cut_out: bool,
     closer: Callable[[], Floats],
     strictness: float,
-    comparison: Comparison | None = None,
 ) -> Verdict:
-    """A close call is decided by the first look and a `closer` one together.
-
-    `comparison` is the first's, if the caller has it.
-    """
-    comparison = comparison or gallery.compare(first.vector, first.cut_out)
-    if not (verdict := judge_comparison(gallery, comparison, strictness)).close:
+    """A close call is decided by the first look and a `closer` one together."""
+    if not (verdict := judge_comparison(gallery, first, strictness)).close:
         return verdict
-    return judge(gallery, [first, Observation(closer(), first.cut_out)], strictness)
+    both = gallery.compare_pooled(np.array([first.vectors, closer()]), cut_out)
+    return judge_comparison(gallery, both, strictness)
 
 
 def judge_comparison(
@@ -117,30 +115,37 @@ def judge_comparison(
     refused = none_of_mine >= scores.max(initial=demand)
     if not np.isfinite(scores).any():
         return Verdict(refused=refused)
-    ranked: list[tuple[ClassInfo, float]] = []
-    rest, index = scores.copy(), int(scores.argmax())
-    for _ in range(min(MOST_CANDIDATES, len(rest))):
-        ranked.append((gallery.classes[next_best := int(rest.argmax())], float(rest[next_best])))
-        rest[next_best] = -np.inf
-    best, scores[index] = float(scores[index]), -np.inf
+    ranked = {index: float(scores[index]) for index in highest(scores, MOST_CANDIDATES).tolist()}
+    index, best = next(iter(ranked.items()))
+    scores[index] = -np.inf
     rival = float((scores * gallery.rivalry(index)).max())
-    needed, lead = demand * gallery.needed(index, rival, live), best - float(scores.max())
+    needed = demand * (
+        gallery.needed_live(index, rival, comparison.vectors)
+        if live
+        else gallery.needed(index, rival)
+    )
     named = (
         best >= needed
         and max(rival, none_of_mine) <= best * (1 - gallery.margin(index) * demand)
         and usual <= best * (1 - _OVER_USUAL * demand)
     )
-    possible = named or (bool(comparison.related) and best > max(usual, 0) and not refused)
-    candidates = tuple(
-        Candidate(known.label, known.id, similarity(score, strictness))
-        for known, score in ranked
-        if possible and score >= _OF_THE_BEST * best
+    verdict = Verdict(gallery.classes[index], named, similarity(best, strictness), refused=refused)
+    if not named and (refused or not comparison.related or best <= max(usual, 0)):
+        return verdict
+    close = best - scores.max() < gallery.noise or abs(best - needed) < _BORDERLINE * needed
+    candidates = _candidates(gallery, ranked, strictness)
+    return replace(verdict, candidates=candidates, close=bool(close and gallery.noise))
+
+
+def _candidates(
+    gallery: Gallery, ranked: Mapping[int, float], strictness: float
+) -> tuple[Candidate, ...]:
+    least = _OF_THE_BEST * max(ranked.values())
+    return tuple(
+        Candidate(gallery.classes[i].label, gallery.classes[i].id, similarity(score, strictness))
+        for i, score in ranked.items()
+        if score >= least
     )
-    close = bool(possible and gallery.noise) and (
-        lead < gallery.noise or abs(best - needed) < _BORDERLINE * needed
-    )
-    shown = similarity(best, strictness)
-    return Verdict(gallery.classes[index], named, shown, candidates, refused, close)
 
 
 def _demand(strictness: float) -> float:

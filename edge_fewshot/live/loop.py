@@ -90,8 +90,8 @@ class Live:
         elif len(key) == 1 and key in "123456789":
             teacher.add_to(sender, int(key))
         elif key in PICK_KEYS:
-            offered = teacher.offered if sender.page else [c for _, c in self.status.choices]
-            if candidate := dict(zip(PICK_KEYS, offered, strict=False)).get(key):
+            offered = teacher.offered if sender.page else dict(self.status.choices)
+            if candidate := offered.get(key):
                 teacher.pick(sender, candidate.class_id)
         elif key == "w":
             teacher.wrong(sender)

@@ -1,7 +1,7 @@
 """What every display shows, as one value."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..finders.subject import Subject
 from ..gallery.records import Candidate, ClassInfo
@@ -67,15 +67,15 @@ class Status:
     """Those that are being taken, or that the message is about."""
     coaching: bool = False
     """The message is advice on the snaps that are being taken."""
-    offered: Sequence[Candidate] = ()
-    """What the marked subject could be, in the order of their keys."""
+    offered: Mapping[str, Candidate] = field(default_factory=dict)
+    """What the marked subject could be, by the key that picks each."""
     of_people: bool = False
     """Guesses at who someone is are for the console alone."""
 
     @property
     def choices(self) -> list[tuple[str, Candidate]]:
         """What the window and the terminal offer, with the keys."""
-        return [] if self.of_people else [*zip(PICK_KEYS, self.offered, strict=False)]
+        return [] if self.of_people else [*self.offered.items()]
 
     @property
     def headline(self) -> str:

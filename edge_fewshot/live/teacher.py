@@ -23,7 +23,7 @@ from ..tracking.tracker import Tracker
 from .naming import free_name, labelled, misspelt
 from .senders import Sender
 from .shortlist import Shortlist
-from .status import Prompt
+from .status import PICK_KEYS, Prompt
 
 Send = Callable[[Command, Sender, Track | None], Future[Done]]
 
@@ -100,14 +100,15 @@ class Teacher:
         return bool(self._saving or (self._request and not self.prompt))
 
     @property
-    def offered(self) -> Sequence[Candidate]:
-        return () if self._request or self._saving else self._shortlist.offer[1]
+    def offered(self) -> dict[str, Candidate]:
+        idle = not (self._request or self._saving)
+        return dict(zip(PICK_KEYS, self._shortlist.offer[1], strict=False)) if idle else {}
 
     def pick(self, sender: Sender, class_id: str) -> bool:
         """Say that the marked subject is that class, if it is one of those offered."""
         with self._lock:
-            track = self._shortlist.offer[0]
-            if not (track and track.observed and class_id in (c.class_id for c in self.offered)):
+            track, offered = self._shortlist.offer[0], [c.class_id for c in self.offered.values()]
+            if not (track and track.observed and class_id in offered):
                 return False
             command = Teach(ById(class_id), [track.observed.picture], picked=True)
             self.say("Saving…", [track.observed.picture])

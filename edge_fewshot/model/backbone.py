@@ -1,6 +1,7 @@
 """A frozen network that turns a square picture of a thing into a vector."""
 
 import base64
+import math
 from pathlib import Path
 
 import cv2
@@ -57,7 +58,8 @@ class Backbone:
         self.identity = f"{self.metadata.identity}.{VIEWS_VERSION}"
         width = len(self._self_test())
         drawn = unpack(self.metadata.strangers).reshape(-1, width)
-        self.strangers = SyntheticStrangers(drawn, self.metadata.apart)
+        bins = math.prod(_COLOUR_BINS) if self.metadata.colour else 0
+        self.strangers = SyntheticStrangers(drawn, self.metadata.apart, bins)
 
     def embed(self, picture: Picture) -> Floats:
         """The unit vector (D,) of a square picture of any size."""

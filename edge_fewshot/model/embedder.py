@@ -14,6 +14,8 @@ class SyntheticStrangers:
     """(R, D)"""
     apart: float
     """Below this likeness, two pictures show different subjects."""
+    colour_bins: int = 0
+    """This many numbers at the end of a vector are a histogram of its colours."""
 
     def likeness(self, first: Floats, second: Floats) -> Floats:
         """(N, M): cosines from the centre of all pictures, whatever is enrolled."""
@@ -63,7 +65,7 @@ class Embedder(Protocol):
         """The unit vector (D,) of a subject; on plain grey, if its outline is known."""
 
     def embed_closer(self, picture: Picture) -> Floats:
-        """The same from another view, for when the first leaves two classes close."""
+        """The same from another view, as a second opinion."""
 
     def embed_views(self, picture: Picture) -> Floats:
         """The vectors (V, D) of a snap: with a background, cut out, and then altered."""

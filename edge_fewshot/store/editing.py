@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from ..errors import InputError, NotFoundError
-from ..gallery.records import NewSnap
+from ..gallery.records import NewSnap, StoredPicture
 from ..images import Floats
 from ..labels import check_not_reserved, clean_label, label_key
 from ..times import When, check_future, timestamp
@@ -64,8 +64,7 @@ class Edit:
                 self._remove([old])
                 old = None
             if not old:
-                content = Content(snap.picture, to_blob(snap.views))
-                own[digest] = self._new_snap(class_id, content, correction, digest=digest)
+                own[digest] = self._new_picture(class_id, snap, correction)
                 added.append(own[digest].id)
             elif correction and not old.correction:
                 changed = stamp_after(old.changed)
@@ -79,12 +78,12 @@ class Edit:
             return []
         picks = [old for old in own if old.id.startswith(_PICK)]
         self._remove(sorted(picks, key=lambda old: old.taken)[: 1 - MOST_PICKS])
-        content = Content(snap.picture, to_blob(snap.views))
-        return [self._new_snap(class_id, content, digest=snap.picture.digest, mark=_PICK).id]
+        return [self._new_picture(class_id, snap, mark=_PICK).id]
 
     def describe(self, class_id: str, words: str, vector: Floats) -> None:
         self._remove(snap for snap in self._snaps(class_id) if snap.words)
-        self._new_snap(class_id, Content(None, to_blob(vector)), words=" ".join(words.split()))
+        now, words = time.time(), " ".join(words.split())
+        self._keep(SnapFact(new_id(), now, 0, class_id, None, words, now), None, vector)
 
     def take_from_others(self, class_id: str, digests: Iterable[str]) -> set[str]:
         """Remove these pictures from every other class. Returns the ids of those classes."""
@@ -153,19 +152,16 @@ class Edit:
     def _remove(self, snaps: Iterable[SnapFact]) -> None:
         self.facts.erased |= {snap.id: stamp_after(snap.changed) for snap in snaps}
 
-    def _new_snap(
-        self,
-        class_id: str,
-        content: Content,
-        correction: bool = False,
-        digest: str | None = None,
-        words: str | None = None,
-        mark: str = "",
+    def _new_picture(
+        self, class_id: str, snap: NewSnap, correction: bool = False, mark: str = ""
     ) -> SnapFact:
-        now = time.time()
-        snap = SnapFact(mark + new_id(), now, int(correction), class_id, digest, words, now)
-        self.facts.snaps[snap.id], self.contents[snap.id] = snap, content
-        return snap
+        now, digest = time.time(), snap.picture.digest
+        fact = SnapFact(mark + new_id(), now, int(correction), class_id, digest, None, now)
+        return self._keep(fact, snap.picture, snap.views)
+
+    def _keep(self, fact: SnapFact, picture: StoredPicture | None, views: Floats) -> SnapFact:
+        self.facts.snaps[fact.id], self.contents[fact.id] = fact, Content(picture, to_blob(views))
+        return fact
 
 
 def _checked(label: str) -> str:

@@ -24,7 +24,7 @@ from .store import Store
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
 _SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
 # Raise this with any change to how the metric or the thresholds are fitted or kept.
-_METHOD = 3
+_METHOD = 4
 # The finder takes in this many "none of mine" pictures, at about 10 ms each.
 _MOST_UNRELATED = 12
 
@@ -79,14 +79,9 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
             _keep_fit(store, fit, stamp, revision.vectors)
     classes = [by_id[class_id] for class_id in ids]
     gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), listed)
-    gallery.unrelated = [picture for picture, views in refused if _unrelated(gallery, views)]
+    # To overlook a look-alike would be to overlook the class that it resembles.
+    gallery.unrelated = [p for p, views in refused if not gallery.resembled(views[1], cut_out=True)]
     return gallery, revision
-
-
-def _unrelated(gallery: Gallery, views: Floats) -> bool:
-    """To overlook a look-alike would be to overlook the class that it resembles."""
-    scores = gallery.scores(views[1].astype(np.float32), cut_out=True)
-    return bool(np.delete(scores, gallery.index_of(NONE_OF_MINE) or 0).max(initial=0) < 1)
 
 
 def _words(described: dict[str, bytes], classes: Sequence[ClassInfo]) -> Words | None:
@@ -115,20 +110,21 @@ def _sample(store: Store, members: list[list[list[str]]]) -> dict[int, list[Floa
 
 def _kept_fit(db: sqlite3.Connection, stamp: str, width: int) -> Fit | None:
     query = "SELECT rowid FROM fit WHERE revision=? AND length(arrays)=?"
-    if not (row := db.execute(query, (stamp, 4 * width * (width + 3))).fetchone()):
+    if not (row := db.execute(query, (stamp, 4 * width * (width + 4))).fetchone()):
         return None
     # Read and written as a stream, because SQLite would otherwise make two more copies.
     with db.blobopen("fit", "arrays", row[0], readonly=True) as blob:
         rows = np.frombuffer(blob.read(), "<f4").reshape(-1, width)
-    thresholds = Thresholds(*rows[0, : len(fields(Thresholds))].tolist())
-    return Fit(Metric(rows[2], rows[3:]), thresholds, rows[1])
+    count, bins, *levels = rows[0, : 2 + len(fields(Thresholds))].tolist()
+    own, spreads = rows[1:3, : int(count)]
+    return Fit(Metric(rows[3], rows[4:]), Thresholds(*levels), own, spreads, int(bins))
 
 
 def _keep_fit(store: Store, fit: Fit, stamp: str, revision: str | None) -> None:
-    """As rows of float32: the thresholds, their factors, the centre, and then the precision."""
+    """As rows of float32: single numbers, two for each class, the centre, and the precision."""
     centre = fit.metric.centre
-    short = astuple(fit.thresholds), fit.own
-    rows = [np.pad(row, (0, len(centre) - len(row)), constant_values=1) for row in short]
+    short = (len(fit.own), fit.colour_bins, *astuple(fit.thresholds)), fit.own, fit.colour_spreads
+    rows = [np.pad(row, (0, len(centre) - len(row))) for row in short]
     parts = [np.asarray(part, "<f4") for part in (*rows, centre, fit.metric.precision)]
     # A store that is read-only, or on a full disk, is only slower to start.
     with suppress(StoreError), store.writing() as db:

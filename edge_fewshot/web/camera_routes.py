@@ -17,7 +17,6 @@ from ..camera import Frame
 from ..errors import NotFoundError
 from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
-from ..live.status import PICK_KEYS
 from ..tracking.events import Event
 from .sending import From
 
@@ -89,10 +88,7 @@ def status_json(live: Live) -> dict[str, Any]:
             }
             for s in status.subjects
         ],
-        "candidates": [
-            {"key": key, **asdict(candidate)}
-            for key, candidate in zip(PICK_KEYS, status.offered, strict=False)
-        ],
+        "candidates": [{"key": key, **asdict(each)} for key, each in status.offered.items()],
         "numbered": [known.label for known in status.classes[:9]],
         "revision": live.recognizer.cache.revision.classes,
     }

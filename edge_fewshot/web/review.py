@@ -11,7 +11,7 @@ import numpy as np
 from ..camera import Frame, NoFrame
 from ..enrolment.enroller import Enrolment
 from ..errors import NotFoundError
-from ..gallery.gallery import Comparison, Gallery
+from ..gallery.gallery import Gallery
 from ..gallery.records import NONE_OF_MINE, StoredPicture
 from ..gallery.verdict import USUAL_STRICTNESS, Observation, judge, judge_comparison
 from ..live.loop import Live
@@ -152,12 +152,12 @@ class Review:
         none = gallery.index_of(NONE_OF_MINE)
         # All at once, because the picture waits for this.
         vectors = np.array([item.observation.vector for item in items])
-        by_kind = {
-            kind: gallery.compare(vectors, kind) for kind in {i.observation.cut_out for i in items}
-        }
+        kinds = {item.observation.cut_out for item in items}
+        by_kind = {kind: [*gallery.compare(vectors, kind).each()] for kind in kinds}
         for index, item in enumerate(items):
-            scores, related = (rows[index] for rows in by_kind[item.observation.cut_out])
-            verdict = judge_comparison(gallery, Comparison(scores, related), USUAL_STRICTNESS)
+            comparison = by_kind[item.observation.cut_out][index]
+            scores = comparison.scores
+            verdict = judge_comparison(gallery, comparison, USUAL_STRICTNESS)
             if verdict.nearest and verdict.similarity > _RESEMBLES:
                 item.suspects.add(verdict.nearest.id)
             refused = none is not None and scores[none] >= max(1.5, scores.max())
