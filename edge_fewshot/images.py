@@ -15,6 +15,7 @@ Floats = NDArray[Any]
 
 # Near the mean of natural photos, so that a network sees it as nothing.
 BACKDROP = (110, 116, 120)
+_ALIGNING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3)
 
 
 class Box(NamedTuple):
@@ -129,6 +130,18 @@ def sharpness(pixels: Pixels, mask: Pixels | None = None) -> float:
         detail, left = cv2.norm(slope, mask=mask), cv2.norm(smooth, mask=mask)
         ratios.append((detail - left) / (detail + 1))
     return min(ratios)
+
+
+def aligned(first: Pixels, second: Pixels, rim: int) -> tuple[float, Floats] | None:
+    """For two grey pictures of one size: how well they correlate, and the affine warp (2, 3) that
+    finds the first, less its rim, in the second. None if they cannot be aligned.
+    """
+    warp = np.array([[1, 0, rim], [0, 1, rim]], np.float32)
+    try:
+        middle = first[rim:-rim, rim:-rim]
+        return cv2.findTransformECC(middle, second, warp, cv2.MOTION_AFFINE, _ALIGNING)[0], warp
+    except cv2.error:
+        return None
 
 
 def to_jpeg(pixels: Pixels, quality: int = 85) -> bytes:

@@ -105,3 +105,34 @@ def test_of_near_duplicates_the_most_detailed_is_kept(seed, side, turn):
     pictures = [StoredPicture.of(Picture(pixels)) for pixels in (copy, second, first)]
     views = np.random.default_rng(seed).normal(size=(3, 12, 32))
     assert distinct(views, pictures.__getitem__, [1, 2, 3]) == [1, 2]
+
+
+def test_at_a_camera_other_colours_need_a_clearer_match(recognizer, shop):
+    embedder, gallery = recognizer.cache.pipeline().embedder, recognizer.cache.refresh().gallery
+    mug, photo = gallery.index_of(recognizer.store.get(MUG).id), product_photo(MUG, 5)
+    own, warm, other = (
+        embedder.embed(Picture(pixels))
+        for pixels in (photo, CONDITIONS["warm"](photo), photo[..., ::-1].copy())
+    )
+    needed = [gallery.needed_live(mug, 0, vector) for vector in (own, warm, other)]
+    assert max(needed[:2]) + 0.2 < needed[2]
+    with Recognizer.open(shop) as again:  # from the fit that the store has kept
+        kept = again.cache.refresh().gallery
+        assert kept.needed_live(mug, 0, own) == pytest.approx(needed[0], abs=1e-5)
+
+
+def test_taught_from_photos_of_a_busy_room_and_shown_to_the_camera(tmp_path, data):
+    room, things = stage.load_room(data, 0), ["car1", "cow2", "cup4", "dog3", "horse1", "pear2"]
+    views = {name: stage.load_views(data, name) for name in things}
+
+    def shown(name, number):
+        return stage.over(room, stage.placed(views[name][number]))
+
+    with Recognizer.open(tmp_path / "store.db") as recognizer:
+        recognizer.enrol_all(
+            {k: [shown(k, n)[90:390, 170:470] for n in range(0, 10, 2)] for k in things}
+        )
+        acts = [act for name in things for act in ((1.2, room), (1.2, shown(name, 3)))]
+        named = stage.names(recognizer, stage.film(*acts))
+    assert all(names in ([], [name]) for names, name in zip(named, things, strict=True))
+    assert sum(map(bool, named)) >= 4

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from ..errors import AnotherPersonError
 from ..gallery.people import people_among, same_person
 from ..gallery.records import ClassInfo, NewSnap, StoredPicture
-from ..images import Floats, grey, resized
+from ..images import Floats, aligned, grey, resized
 from ..store.store import Store
 
 # Two cuts of a face from one photo have at least this cosine,
@@ -65,9 +64,5 @@ def as_stored(
 
 def _correlation(first: StoredPicture, second: StoredPicture) -> float:
     one, other = (grey(resized(p.decode().pixels, _SIDE)) for p in (first, second))
-    rim = _SIDE // 8
-    warp = np.array([[1, 0, rim], [0, 1, rim]], np.float32)
-    try:
-        return float(cv2.findTransformECC(one[rim:-rim, rim:-rim], other, warp)[0])
-    except cv2.error:  # they cannot be aligned
-        return 0.0
+    found = aligned(one, other, _SIDE // 8)
+    return found[0] if found else 0.0

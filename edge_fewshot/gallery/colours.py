@@ -11,10 +11,11 @@ import numpy as np
 from ..images import Floats, unit
 from ..model.views import CONDITIONS
 
-# Snaps from one short clip agree better than a later sighting will.
-_LEAST_SPREAD = 0.02
+# A later sighting differs by this much more than the snaps do, and by the second at the least: a few
+# snaps from one clip may be nearly the same.
+_LATER, _LEAST_SPREAD = 0.02, 0.08
 # Further than this many spreads may be another camera or light, and says no more.
-_FURTHEST = 2
+_FURTHEST = 2.5
 
 
 def colour_spread(clusters: Sequence[Floats], bins: int) -> float:
@@ -26,10 +27,11 @@ def colour_spread(clusters: Sequence[Floats], bins: int) -> float:
     if not bins or len(views) < 2 or views.shape[1] < CONDITIONS.stop:
         return 0
     colours = unit(views[:, CONDITIONS.start, -bins:].astype(np.float32))
-    return 1 - float(np.vecdot(colours, unit(colours.sum(0) - colours)).mean()) + _LEAST_SPREAD
+    spread = 1 - float(np.vecdot(colours, unit(colours.sum(0) - colours)).mean())
+    return max(spread + _LATER, _LEAST_SPREAD)
 
 
 def off_colour(vector: Floats, conditions: Floats, spread: float, bins: int) -> float:
-    """From -1, for the very colours of one of a class's `conditions` (..., D), to 1."""
+    """From -1, for the very colours of one of a class's `conditions` (..., D), to 1.5."""
     cosine = np.vecdot(unit(conditions[..., -bins:]), unit(vector[-bins:])).max()
     return min((1 - float(cosine)) / spread, _FURTHEST) - 1

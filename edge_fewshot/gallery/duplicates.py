@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..errors import StoreError
-from ..images import Floats, resized
+from ..images import Floats, aligned, resized
 from .clusters import squared_distances, view_spread
 from .records import StoredPicture
 
@@ -22,7 +22,6 @@ _SIDE, _RIM = 48, 5
 _NEARLY_ALL, _ALIKE = 0.98, 0.55
 # In radians. A thing that has been turned further is worth a snap of its own.
 _MOST_TURN = 0.09
-_ALIGNING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
 
 
 def distinct(
@@ -51,12 +50,9 @@ def _thumbnail(picture: StoredPicture) -> Floats:
 
 
 def _difference(first: Floats, second: Floats) -> float:
-    middle = first[_RIM:-_RIM, _RIM:-_RIM]
-    warp = np.array([[1, 0, _RIM], [0, 1, _RIM]], np.float32)
-    try:
-        cv2.findTransformECC(middle.mean(2), second.mean(2), warp, cv2.MOTION_AFFINE, _ALIGNING)
-    except cv2.error:  # they cannot be aligned
+    if not (found := aligned(first.mean(2), second.mean(2), _RIM)):
         return np.inf
+    middle, warp = first[_RIM:-_RIM, _RIM:-_RIM], found[1]
     if abs(warp[0, 1] - warp[1, 0]) / 2 > _MOST_TURN:
         return np.inf
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -1,7 +1,7 @@
 """Every class's prototypes under the fitted metric: what a vector is compared with."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -26,11 +26,11 @@ _MARGIN, _TRAINED_MARGIN = 0.26, 0.12
 _POOLING_GAIN = 0.08
 # A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it
 # needs this many thresholds,
-_LIVE = 1.36
+_LIVE = 1.38
 # this share of what the next class scores on top,
 _OF_RUNNER_UP_LIVE = 0.33
-# and up to this much more or less, by how its colours fit.
-_BY_COLOUR = 0.25
+# and this much more, or less, for each unit by which its colours are off.
+_BY_COLOUR = 0.3
 # A face needs this many.
 _LIVE_FACE = 1.06
 # Words are worth offering from this score.
@@ -102,6 +102,8 @@ class Gallery:
         self._owners, self._starts = np.unique(owners, return_index=True)
         self.unrelated: Sequence[StoredPicture] = ()
         """The latest "none of mine" pictures that resemble no class."""
+        self.from_photos: Collection[str] = ()
+        """The ids of the classes that have a snap with no outline."""
         self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
         self._own = np.pad(fit.own, (0, len(classes)), constant_values=1)
         self._colour_spreads = np.pad(fit.colour_spreads, (0, len(classes)))
@@ -180,17 +182,17 @@ class Gallery:
             return 1.0
         return float(self._own[index]) + OF_RUNNER_UP * max(runner_up, 0)
 
-    def needed_live(self, index: int, runner_up: float, vector: Floats) -> float:
-        """The same at a camera."""
+    def needed_live(self, index: int, runner_up: float, colours: Floats | None) -> float:
+        """The same at a camera. `colours` is the subject's vector, if they are to count."""
         if not self._fitted(index):
             return 1.0 if self._words else _LIVE_FACE
         # Among few classes, a low second score says little.
         runner_up = max(runner_up, 1 / (1 + len(self._owners)))
         needed = math.sqrt(self._own[index]) * _LIVE + _OF_RUNNER_UP_LIVE * runner_up
-        if spread := float(self._colour_spreads[index]):
+        if colours is not None and (spread := float(self._colour_spreads[index])):
             clusters = slice(*np.searchsorted(self._owner_of, (index, index + 1)))
             conditions = self._prototypes.conditions(clusters)
-            needed += _BY_COLOUR * off_colour(vector, conditions, spread, self.fit.colour_bins)
+            needed += _BY_COLOUR * off_colour(colours, conditions, spread, self.fit.colour_bins)
         return needed
 
     def margin(self, index: int) -> float:

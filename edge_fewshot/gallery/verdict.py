@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -83,7 +84,9 @@ def judge(
     vectors, cut_out = np.array([o.vector for o in observations]), observations[-1].cut_out
     usual = gallery.usual_score(vectors.mean(0), cut_out)
     comparison = gallery.compare_pooled(vectors, cut_out)
-    return judge_comparison(gallery, comparison, strictness, live=live, usual=usual)
+    # With a background, many of the colours are not the subject's.
+    at_camera = partial(gallery.needed_live, colours=comparison.vectors if cut_out else None)
+    return judge_comparison(gallery, comparison, strictness, at_camera if live else None, usual)
 
 
 def judge_photo(
@@ -104,11 +107,13 @@ def judge_comparison(
     gallery: Gallery,
     comparison: Comparison,
     strictness: float,
-    *,
-    live: bool = False,
+    need: Callable[[int, float], float] | None = None,
     usual: float = 0,
 ) -> Verdict:
-    """The second half of `judge`, for a caller that has compared many subjects at once."""
+    """The second half of `judge`, for a caller that has compared many subjects at once.
+
+    `need` takes the place of `Gallery.needed`.
+    """
     scores, none_of_mine, demand = comparison.scores.copy(), -np.inf, _demand(strictness)
     if (negative := gallery.index_of(NONE_OF_MINE)) is not None:
         none_of_mine, scores[negative] = float(scores[negative]), -np.inf
@@ -119,11 +124,7 @@ def judge_comparison(
     index, best = next(iter(ranked.items()))
     scores[index] = -np.inf
     rival = float((scores * gallery.rivalry(index)).max())
-    needed = demand * (
-        gallery.needed_live(index, rival, comparison.vectors)
-        if live
-        else gallery.needed(index, rival)
-    )
+    needed = demand * (need or gallery.needed)(index, rival)
     named = (
         best >= needed
         and max(rival, none_of_mine) <= best * (1 - gallery.margin(index) * demand)
