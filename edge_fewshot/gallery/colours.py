@@ -11,9 +11,10 @@ import numpy as np
 from ..images import Floats, unit
 from ..model.views import CONDITIONS
 
-# A later sighting differs by this much more than the snaps do, and by the second at the least: a few
-# snaps from one clip may be nearly the same.
-_LATER, _LEAST_SPREAD = 0.02, 0.08
+# A later sighting differs by this much more than the snaps do.
+_LATER = 0.02
+# A few snaps from one clip may be nearly the same, and say too little.
+_LEAST_SPREAD = 0.08
 # Further than this many spreads may be another camera or light, and says no more.
 _FURTHEST = 2.5
 
