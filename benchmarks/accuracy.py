@@ -4,13 +4,15 @@ import argparse
 import logging
 from pathlib import Path
 
-from scoring import episodes, photos, scenes, tuning
+from scoring import episodes, photos, scenes, surfaces, tuning
 
 PARTS = {
     "photos": photos.sets,
     "few": photos.few_classes,
     "conditions": photos.conditions,
     "copies": photos.copies,
+    "things": surfaces.three_things,
+    "places": surfaces.placed_packs,
     "picks": photos.picks,
     "strictness": photos.strictness,
     "faces": photos.faces,

@@ -5,9 +5,10 @@ from functools import partial
 
 from .finders.base import Knowledge
 from .finders.subject import Subject
+from .gallery.gallery import Gallery
 from .gallery.records import Candidate
-from .gallery.verdict import judge_photo
-from .images import Box
+from .gallery.verdict import Verdict, judge_photo
+from .images import Box, Picture
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,7 @@ class Match:
 
 def match(subject: Subject, knowledge: Knowledge, strictness: float, scale: float) -> Match:
     """`scale` is the photo's size over that of the picture in which the subject was found."""
-    pipeline, gallery = knowledge
-    closer = partial(pipeline.embedder.embed_closer, subject.picture)
-    seen = subject.observe(pipeline.embedder)
-    first = gallery.compare(seen.vector, seen.cut_out)
-    verdict = judge_photo(gallery, first, seen.cut_out, closer, strictness)
+    verdict = _judged(subject, knowledge, strictness)
     label, class_id = (None, None) if subject.flaw else (verdict.label, verdict.class_id)
     return Match(
         label,
@@ -44,5 +41,27 @@ def match(subject: Subject, knowledge: Knowledge, strictness: float, scale: floa
         verdict.similarity,
         subject.box.scaled(scale),
         class_id,
-        () if pipeline.faces else verdict.candidates,
+        () if knowledge.pipeline.faces else verdict.candidates,
     )
+
+
+def _judged(subject: Subject, knowledge: Knowledge, strictness: float) -> Verdict:
+    """A further picture of it is tried only while none has reached the threshold. Otherwise each
+    would be one more chance for a look-alike.
+    """
+    (pipeline, gallery), looks = knowledge, []
+    for picture in _pictures(subject, gallery):
+        first = gallery.compare(pipeline.embedder.embed(picture), picture.mask is not None)
+        looks.append((first.scores.max(initial=0), picture, first))
+        if looks[-1][0] >= 1:
+            break
+    _, picture, first = max(looks, key=lambda look: look[0])
+    return judge_photo(gallery, first, partial(pipeline.embedder.embed_closer, picture), strictness)
+
+
+def _pictures(subject: Subject, gallery: Gallery) -> list[Picture]:
+    """As the gallery's snaps would show it: cut out, or with a background."""
+    framed = [*filter(None, (subject.middle, subject.closely))] if gallery.from_photos else []
+    if framed and not gallery.has_outlines:
+        return framed
+    return [subject.picture, *framed[:1]]

@@ -13,13 +13,16 @@ from .camera import Camera
 from .enrolment.commands import Amend, ById, Expiry, Forget, Join, Sources, Teach, Undo
 from .enrolment.editor import Editor
 from .enrolment.enroller import Enrolment
+from .enrolment.sources import Source
+from .errors import InputError
 from .files import store_path
+from .finders.base import subjects_in
 from .gallery.records import ClassInfo
 from .gallery.verdict import USUAL_STRICTNESS, check_strictness
 from .images import Box
 from .labels import NONE_LABEL, label_key
 from .model.supply import canonical
-from .photos import PhotoSource, read_photo
+from .photos import PhotoSource
 from .progress import Progress, silent
 from .store.backups import Restored, back_up, restore
 from .store.merged import Merged
@@ -126,14 +129,26 @@ class Recognizer:
         return self._teach(Teach(target, sources, True, expires=expires, same_person=same_person))
 
     def classify(self, photo: PhotoSource) -> list[Match]:
-        """One match for a thing; for people, one for each face, the most central first."""
-        known = self.cache.refresh()
-        read = read_photo(photo, known.pipeline.photo_side)
-        return [match(s, known, self.strictness, read.scale) for s in known.pipeline.in_photo(read)]
+        """One match for each thing on a plain surface, or else for the middle; or for each face.
 
-    def pick(self, photo: PhotoSource, class_id: str) -> Enrolment:
-        """Say which of a match's candidates the photo shows. A class keeps its latest ten picks."""
-        return self._teach(Teach(ById(class_id), [photo], picked=True))
+        The most prominent comes first.
+        """
+        known = self.cache.refresh()
+        subjects, read = subjects_in(photo, known.pipeline)
+        return [match(subject, known, self.strictness, read.scale) for subject in subjects]
+
+    def pick(self, photo: PhotoSource, class_id: str, match: Match | None = None) -> Enrolment:
+        """Say which of a match's candidates the photo shows. A class keeps its latest ten picks.
+
+        Without `match`, that is the first.
+        """
+        source: Source = photo
+        if match:
+            subjects, read = subjects_in(photo, self.cache.pipeline())
+            if not (same := [s for s in subjects if s.box.scaled(read.scale) == match.box]):
+                raise InputError("That match is not of this photo. Give one that classify gave.")
+            source = same[0].picture
+        return self._teach(Teach(ById(class_id), [source], picked=True))
 
     def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
         """Report each visit. `region` is x, y, width and height in the source's pixels."""

@@ -27,7 +27,8 @@ def remember_vectors():
 
     def remembering(embed, known):
         def once(embedder, picture):
-            key = embedder.identity, hashlib.sha1(picture.pixels.tobytes()).digest()
+            digest = hashlib.sha1(picture.pixels.tobytes() + picture.on().tobytes()).digest()
+            key = embedder.identity, digest
             if key not in known:
                 known[key] = embed(embedder, picture)
             return known[key]

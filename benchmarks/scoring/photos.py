@@ -83,11 +83,11 @@ def few_classes(given):
     report("In another room", results)
 
 
-def _packs(given):
+def packs(given):
     return draws(given.data / "grocery", 8, 5, given.draws, lambda n: n.startswith(_BRANDS))
 
 
-def _shares(title, results):
+def shares(title, results):
     named = {row: mean_of(each)["Named right"] for row, each in results.items()}
     plain = next(iter(named.values()))
     rows = [(row, f"{share:.3f}", f"{share / plain:.2f}") for row, share in named.items()]
@@ -96,12 +96,12 @@ def _shares(title, results):
 
 def conditions(given):
     results = defaultdict(list)
-    for episode in _packs(given):
+    for episode in packs(given):
         with enrolled(episode.shown, given.model) as recognizer:
             for name, alter in _CONDITIONS.items():
                 asked = [(alter(cv2.imread(str(p))), label) for p, label in episode.asked]
                 results[name].append(rates(recognizer, Episode({}, asked, [])))
-    _shares("Eight packs in other conditions", results)
+    shares("Eight packs in other conditions", results)
 
 
 def _shaken(pixels, count):
@@ -138,7 +138,7 @@ def copies(given):
         "As Live Photos": _live_photo,
     }
     results = defaultdict(list)
-    for episode in _packs(given):
+    for episode in packs(given):
         for name, add in beside.items():
             with tempfile.TemporaryDirectory() as scratch:
                 folders = {label: Path(scratch, label) for label in episode.shown}
@@ -147,7 +147,7 @@ def copies(given):
                     for photo in episode.shown[label]:
                         add(Path(shutil.copy(photo, folder)), cv2.imread(str(photo)))
                 results[name] += _scored([Episode(folders, episode.asked, [])], given.model)
-    _shares("Eight packs with near-duplicates", results)
+    shares("Eight packs with near-duplicates", results)
 
 
 def picks(given):

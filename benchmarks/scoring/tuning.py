@@ -22,7 +22,7 @@ _NUMBERS = {
     "_OF_TRUE_MATCH": ([threshold], (0.5, 0.75)),
     "_OF_OWN_MATCH": ([threshold], (0, 1.2)),
     "_RELATED": ([threshold], (1.7, 2.6)),
-    "_MARGIN": ([gallery], (0.12, 0.35)),
+    "_SWAYED_MARGIN": ([gallery], (0.2, 0.42)),
     "_BORDERLINE": ([verdict], (0, 0.2)),
 }
 _WORTH = {

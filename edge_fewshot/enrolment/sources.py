@@ -9,7 +9,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import CameraError, InputError
-from ..finders.base import Pipeline
+from ..finders.base import Pipeline, subjects_in
 from ..finders.faces.choosing import agreeing_faces, candidates, plain_subject
 from ..finders.subject import Subject
 from ..gallery.records import NewSnap, StoredPicture
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 Source = PhotoSource | Picture
 """A photo, a folder, a video, or a subject that has already been cut out."""
+
+_FRAMED_TOGETHER = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,11 @@ def gather(
     usual scene that `store` keeps.
     """
     crowds: list[tuple[str, list[tuple[Subject, float]]]] = []
+    things: list[tuple[str, Subject]] = []
     for number, source in enumerate(sources, 1):
+        if len(things) == _FRAMED_TOGETHER:
+            yield from _framed_alike(things)
+            things = []
         try:
             if isinstance(source, Picture):
                 yield f"Snap {number}", source
@@ -53,18 +59,30 @@ def gather(
             elif pipeline.faces:
                 crowds.append((name_of(source), _faces_of(pipeline, source)))
             else:
-                yield (
-                    name_of(source),
-                    pipeline.in_photo(read_photo(source, pipeline.photo_side))[0].picture,
-                )
+                subjects = subjects_in(source, pipeline)[0]
+                things.append((name_of(source), subjects[0]))
+                if len(subjects) > 1:
+                    yield Caution(
+                        f"{name_of(source)} shows {len(subjects)} things. Only the one that is "
+                        "largest and nearest the middle was used."
+                    )
         except (InputError, CameraError) as error:
             yield str(error)
+    yield from _framed_alike(things)
     agreeing = agreeing_faces([ranked for _, ranked in crowds], known, pipeline.embedder)
     for (name, ranked), face in zip(crowds, agreeing, strict=True):
         try:
             yield name, (face or plain_subject(ranked)).picture
         except InputError as error:
             yield f"{name}: {error}"
+
+
+def _framed_alike(things: Sequence[tuple[str, Subject]]) -> Iterator[tuple[str, Picture]]:
+    """Cut-outs among snaps with backgrounds would make a class seem more varied than it is."""
+    backgrounds = 5 * sum(subject.outline is None for _, subject in things) >= len(things)
+    for name, subject in things:
+        framed = subject.closely if subject.peripheral else subject.middle or subject.closely
+        yield name, framed if backgrounds and framed else subject.picture
 
 
 def _faces_of(pipeline: Pipeline, source: PhotoSource) -> list[tuple[Subject, float]]:

@@ -129,7 +129,7 @@ def _judged(
 ) -> list[tuple[Verdict, Floats]]:
     """For examples with these vectors: each verdict as `classify` would give it, and its scores."""
     return [
-        (judge_photo(gallery, first, cut_out, partial(known.closer, i), strictness), first.scores)
+        (judge_photo(gallery, first, partial(known.closer, i), strictness), first.scores)
         for (known, i), first in zip(asked, gallery.compare(vectors, cut_out).each(), strict=True)
     ]
 

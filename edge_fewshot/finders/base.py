@@ -8,11 +8,14 @@ from ..gallery.gallery import Gallery
 from ..gallery.records import Scene
 from ..images import Box, Picture, Pixels
 from ..model.embedder import Embedder
-from ..photos import Photo
+from ..photos import Photo, PhotoSource, read_photo
 from .subject import Subject
 
 Attention = Literal["idle", "following", "deciding"]
 """Nothing is boxed; what is boxed is settled; or a verdict waits for the next frames."""
+
+# A photo is read so large that each thing spans this many pixels, or its shorter side the second.
+_ENOUGH_PIXELS, _LARGEST = 100, 1400
 
 
 class Finder(ABC):
@@ -82,6 +85,18 @@ class Pipeline(Protocol):
 
     def middle(self, pixels: Pixels, scene: Scene) -> Subject | None:
         """The middle of a frame in which nothing was found, if that may show a subject."""
+
+
+def subjects_in(source: PhotoSource, pipeline: Pipeline) -> tuple[list[Subject], Photo]:
+    """With the photo as it was read: small, and then again larger if its things are small."""
+    photo = read_photo(source, pipeline.photo_side)
+    found = pipeline.in_photo(photo)
+    least = min((max(s.box[2:]) for s in found if s.closely), default=_ENOUGH_PIXELS)
+    if least < _ENOUGH_PIXELS and photo.scale >= 2:
+        wanted = min(photo.pixels.shape[:2]) * _ENOUGH_PIXELS // least
+        photo = read_photo(source, min(wanted, _LARGEST))
+        found = pipeline.in_photo(photo)
+    return found, photo
 
 
 class Knowledge(NamedTuple):

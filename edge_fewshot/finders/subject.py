@@ -46,6 +46,10 @@ class Subject:
     """Its mask in the finder's own small picture."""
     appearance: Floats | None = None
     """A unit vector that tells it from its neighbours, if the finder has one at no cost."""
+    closely: Picture | None = None
+    """On a photo's plain surface: as a photo that it filled would show it."""
+    middle: Picture | None = None
+    """There too: the photo's middle square, if that holds it and nothing else."""
 
     @property
     def prominent(self) -> bool:
@@ -98,19 +102,31 @@ def middle_of(pixels: Pixels) -> Subject:
     return Subject(box, lambda _: Picture(pixels[box.slices]))
 
 
-def outlined(pixels: Pixels, mask: Pixels, gains: Floats | None = None) -> Subject:
-    """The subject of a mask, which may be smaller than the picture. `gains` (3,) relight it."""
+def outlined(
+    pixels: Pixels, mask: Pixels, gains: Floats | None = None, entire: bool = False
+) -> Subject:
+    """The subject of a mask, which may be smaller than the picture. `gains` (3,) relight it.
+
+    What nearly fills a frame is better known from a close view of its middle, unless it is wanted
+    `entire`.
+    """
     scale = np.divide(pixels.shape[1::-1], mask.shape[::-1])
     x, y, width, height = cv2.boundingRect(mask)
     left, top, right, bottom = np.rint(np.tile(scale, 2) * (x, y, x + width, y + height)).tolist()
     box = Box(*map(int, (left, top, right - left, bottom - top)))
-    return Subject(box, partial(_cut_out, pixels, mask, box, gains), outline=mask)
+    span = _MARGIN * min(max(box[2:]), math.inf if entire else min(pixels.shape[:2]))
+    return Subject(box, partial(_cut_out, pixels, mask, box.centre, span, gains), outline=mask)
 
 
-def _cut_out(pixels: Pixels, mask: Pixels, box: Box, gains: Floats | None, largest: int) -> Picture:
-    # What nearly fills a frame is better known from a close view of its middle than from all of it.
-    span = _MARGIN * min(max(box.width, box.height), min(pixels.shape[:2]))
-    corner = np.array(box.centre) - span / 2
+def _cut_out(
+    pixels: Pixels,
+    mask: Pixels,
+    centre: tuple[float, float],
+    span: float,
+    gains: Floats | None,
+    largest: int,
+) -> Picture:
+    corner = np.array(centre) - span / 2
     side = max(16, min(largest, round(span)))
 
     def cropped(source: Pixels, border: int) -> Pixels:

@@ -20,8 +20,11 @@ from .words import Words
 # Scores from words and from snaps are only roughly alike, so across the two a rival counts more.
 _ACROSS = 1.5
 # The best class must lead the next by this share of its score, or the two are too close to call.
-# Faces and words are scored by networks that were trained for it, and need less.
-_MARGIN, _TRAINED_MARGIN = 0.26, 0.12
+_MARGIN = 0.26
+# A background sways the quick networks, so with one they need this much.
+_SWAYED_MARGIN = 0.33
+# The networks for faces and words were trained for this, and need less.
+_TRAINED_MARGIN = 0.12
 # The mean of several looks has less noise in it and scores higher, by up to this share.
 _POOLING_GAIN = 0.08
 # A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it
@@ -58,9 +61,10 @@ class Comparison(NamedTuple):
     """(...): whether it is like anything that is enrolled."""
     vectors: Floats
     """(..., D): what was compared."""
+    cut_out: bool
 
     def each(self) -> Iterator["Comparison"]:
-        return map(Comparison._make, zip(*self, strict=True))
+        return (Comparison(*row, self.cut_out) for row in zip(*self[:3], strict=True))
 
 
 def fit_gallery(
@@ -104,10 +108,13 @@ class Gallery:
         """The latest "none of mine" pictures that resemble no class."""
         self.from_photos: Collection[str] = ()
         """The ids of the classes that have a snap with no outline."""
+        self.has_outlines = False
+        """Whether any snap has one."""
         self._usual = np.zeros((0, prototypes.shape[-1]), np.float32)
         self._own = np.pad(fit.own, (0, len(classes)), constant_values=1)
         self._colour_spreads = np.pad(fit.colour_spreads, (0, len(classes)))
         self._owner_of = owners
+        self._quick = prototypes.shape[1] > 1  # only those are worth embedding in other conditions
         self.noise = fit.thresholds.noise / fit.thresholds.whole
         """How much a score varies by chance, in thresholds."""
         self._words, self._seen = words, np.isin(np.arange(len(classes)), self._owners)
@@ -137,7 +144,7 @@ class Gallery:
         if self._words:
             scores = self._words.mixed_with(scores, vectors)
             related = related | (scores[..., self._words.owners].max(-1) >= _WORDS_OFFERED)
-        return Comparison(scores, related, vectors)
+        return Comparison(scores, related, vectors, cut_out)
 
     def scores(self, vectors: Floats, cut_out: bool = False) -> Floats:
         return self.compare(vectors, cut_out).scores
@@ -150,12 +157,12 @@ class Gallery:
 
     def compare_pooled(self, vectors: Floats, cut_out: bool) -> Comparison:
         """For several vectors (L, D) of one subject."""
-        mean = vectors.mean(0)
         if self.fit.thresholds.reach:
-            scores, related, _ = self.compare(mean, cut_out)
-            return Comparison(scores / (1 + _POOLING_GAIN * (1 - 1 / len(vectors))), related, mean)
-        scores, related, _ = self.compare(vectors, cut_out)
-        return Comparison(scores.mean(0), related.max(), mean)
+            pooled = self.compare(vectors.mean(0), cut_out)
+            gain = 1 + _POOLING_GAIN * (1 - 1 / len(vectors))
+            return pooled._replace(scores=pooled.scores / gain)
+        each = self.compare(vectors, cut_out)
+        return Comparison(each.scores.mean(0), each.related.max(), vectors.mean(0), cut_out)
 
     def with_usual(self, vectors: Floats) -> "Gallery":
         """The same, knowing these vectors (N, D) to be of the usual scene."""
@@ -195,8 +202,10 @@ class Gallery:
             needed += _BY_COLOUR * off_colour(colours, conditions, spread, self.fit.colour_bins)
         return needed
 
-    def margin(self, index: int) -> float:
-        return _MARGIN if self._fitted(index) else _TRAINED_MARGIN
+    def margin(self, index: int, cut_out: bool) -> float:
+        if not self._fitted(index):
+            return _TRAINED_MARGIN
+        return _SWAYED_MARGIN if self._quick and not cut_out else _MARGIN
 
     def _fitted(self, index: int) -> bool:
         return bool(self.fit.thresholds.reach and self._seen[index])

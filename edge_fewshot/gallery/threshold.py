@@ -40,7 +40,7 @@ _OF_TRUE_MATCH = 0.6
 _OF_OWN_MATCH, _OWN = 0.6, (0.75, 1.25)
 # A subject is related to the gallery if it stands this many times above what a tenth of all things
 # reach by chance, on top of this share of what a tenth of the drawn pictures reach.
-_RELATED, _OF_DRAWN = 2.15, 0.9
+_RELATED, _OF_DRAWN = 2.15, 0.95
 # A face is worth offering from this share of its threshold.
 _FACE_OFFERED = 0.75
 

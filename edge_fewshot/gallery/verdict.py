@@ -90,16 +90,12 @@ def judge(
 
 
 def judge_photo(
-    gallery: Gallery,
-    first: Comparison,
-    cut_out: bool,
-    closer: Callable[[], Floats],
-    strictness: float,
+    gallery: Gallery, first: Comparison, closer: Callable[[], Floats], strictness: float
 ) -> Verdict:
     """A close call is decided by the first look and a `closer` one together."""
     if not (verdict := judge_comparison(gallery, first, strictness)).close:
         return verdict
-    both = gallery.compare_pooled(np.array([first.vectors, closer()]), cut_out)
+    both = gallery.compare_pooled(np.array([first.vectors, closer()]), first.cut_out)
     return judge_comparison(gallery, both, strictness)
 
 
@@ -127,7 +123,8 @@ def judge_comparison(
     needed = demand * (need or gallery.needed)(index, rival)
     named = (
         best >= needed
-        and max(rival, none_of_mine) <= best * (1 - gallery.margin(index) * demand)
+        and max(rival, none_of_mine)
+        <= best * (1 - gallery.margin(index, comparison.cut_out) * demand)
         and usual <= best * (1 - _OVER_USUAL * demand)
     )
     verdict = Verdict(gallery.classes[index], named, similarity(best, strictness), refused=refused)

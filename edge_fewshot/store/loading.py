@@ -72,8 +72,10 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         sample = _sample(store, members) if fitted and not fit else {}
         latest = store.snap_ids(NONE_OF_MINE)[-_MOST_UNRELATED:] if fitted else []
         refused = [(store.picture(snap), store.views(snap)) for snap in latest]
-        query = "SELECT home FROM pictures JOIN snaps ON snaps.id = snap JOIN classes"
-        from_photos = {i for (i,) in db.execute(f"{query} ON classes.id = class WHERE mask ISNULL")}
+        outlined = db.execute(
+            "SELECT DISTINCT home, typeof(mask) = 'blob' FROM pictures"
+            " JOIN snaps ON snaps.id = snap JOIN classes ON classes.id = class"
+        ).fetchall()
     if not fit:
         own = int(np.searchsorted(owners, len(members)))
         fit = fit_gallery(sample, prototypes[:own, 0], owners[:own], embedder.strangers)
@@ -81,7 +83,8 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
             _keep_fit(store, fit, stamp, revision.vectors)
     classes = [by_id[class_id] for class_id in ids]
     gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), listed)
-    gallery.from_photos = from_photos
+    gallery.from_photos = {home for home, has_outline in outlined if not has_outline}
+    gallery.has_outlines = any(has_outline for _, has_outline in outlined)
     # To overlook a look-alike would be to overlook the class that it resembles.
     gallery.unrelated = [p for p, views in refused if not gallery.resembled(views[1], cut_out=True)]
     return gallery, revision

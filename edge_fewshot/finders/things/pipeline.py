@@ -2,20 +2,20 @@
 
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ...gallery.records import SNAP_SIDE, Scene
-from ...images import Picture, Pixels
+from ...images import Pixels
 from ...model.backbone import Backbone
 from ...model.cells import CellNetwork
 from ...model.supply import load_cell_network
 from ...photos import Photo
 from ...progress import Progress
-from ..subject import Subject, middle_of, outlined
+from ..subject import Subject, middle_of
 from .backdrop import edges
 from .finder import ThingFinder
 from .masks import oval
+from .photo import things_in
 from .scenery import Scenery, analysed, cells_in
 from .standing import unlike_rim
 
@@ -35,11 +35,7 @@ class ThingPipeline:
         self.embedder, self._progress = embedder, progress
 
     def in_photo(self, photo: Photo) -> list[Subject]:
-        if photo.alpha is None or not photo.alpha.any():
-            return [middle_of(photo.pixels)]
-        # Transparent pixels hide arbitrary colours.
-        on_white = Picture(photo.pixels, photo.alpha).on(np.full_like(photo.pixels, 255))
-        return [outlined(on_white, cv2.threshold(photo.alpha, 31, 0, cv2.THRESH_TOZERO)[1])]
+        return things_in(photo)
 
     def finder(self, scene: Scene) -> ThingFinder:
         return ThingFinder(self._network, scene)
