@@ -16,7 +16,9 @@ os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 if TYPE_CHECKING:
     from .answering import Match
     from .camera import Camera
+    from .catalogue.importing import Imported
     from .enrolment.enroller import Enrolment
+    from .enrolment.video import Clip
     from .errors import EdgeFewshotError
     from .gallery.records import Candidate, ClassInfo
     from .recognizer import Recognizer
@@ -26,9 +28,11 @@ __all__ = [
     "Camera",
     "Candidate",
     "ClassInfo",
+    "Clip",
     "EdgeFewshotError",
     "Enrolment",
     "Event",
+    "Imported",
     "Match",
     "Recognizer",
 ]
@@ -36,6 +40,8 @@ __all__ = [
 _HOMES = {
     "Camera": ".camera",
     "ClassInfo": ".gallery.records",
+    "Clip": ".enrolment.video",
+    "Imported": ".catalogue.importing",
     "EdgeFewshotError": ".errors",
     "Enrolment": ".enrolment.enroller",
     "Event": ".tracking.events",

@@ -1,8 +1,9 @@
 """The answer for one subject of a photo."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 
+from .details import Details
 from .finders.base import Knowledge
 from .finders.subject import Subject
 from .gallery.gallery import Gallery
@@ -26,6 +27,8 @@ class Match:
     """That of the class with the label. It outlives a rename."""
     candidates: tuple[Candidate, ...] = ()
     """Up to three classes that it could well be, best first. None are given for a person."""
+    details: Details = field(default_factory=dict, hash=False)
+    """Those of the class with the label."""
 
     def to_json(self) -> dict[str, object]:
         return {**vars(self), "box": list(self.box), "candidates": [*map(asdict, self.candidates)]}
@@ -34,14 +37,15 @@ class Match:
 def match(subject: Subject, knowledge: Knowledge, strictness: float, scale: float) -> Match:
     """`scale` is the photo's size over that of the picture in which the subject was found."""
     verdict = _judged(subject, knowledge, strictness)
-    label, class_id = (None, None) if subject.flaw else (verdict.label, verdict.class_id)
+    named = verdict.nearest if verdict.named and not subject.flaw else None
     return Match(
-        label,
+        named.label if named else None,
         verdict.nearest.label if verdict.nearest else None,
         verdict.similarity,
         subject.box.scaled(scale),
-        class_id,
+        named.id if named else None,
         () if knowledge.pipeline.faces else verdict.candidates,
+        dict(named.details) if named else {},
     )
 
 

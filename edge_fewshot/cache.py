@@ -9,6 +9,7 @@ from functools import partial
 from .errors import EdgeFewshotError, ModelError, StoreError
 from .finders.base import Knowledge, Pipeline
 from .finders.pipelines import load_pipeline
+from .gallery.roster import Roster
 from .images import Floats
 from .model.backbone import Backbone
 from .model.cards import DEFAULT_MODEL, FACES, Card, cards
@@ -86,20 +87,24 @@ class GalleryCache:
     def _loaded(self) -> Knowledge:
         pipeline = self.pipeline()
         gallery, self.revision = load_gallery(self.store, pipeline.embedder)
-        with self.store.reading():
-            present = {c.id for c in (*gallery.listed, self.store.find(None)) if c}
-            self.erased = self.erased.union(self.store.erased_among(self._present - present))
-        self.erased -= present  # a restore or a merge has brought them back
-        self._present = present
+        self._note_erased(gallery.roster)
         return Knowledge(pipeline, gallery)
 
     def _relabelled(self, known: Knowledge) -> Knowledge:
         with self.store.reading():
-            revision, listed = revision_of(self.store), self.store.classes()
+            revision, roster = revision_of(self.store), self.store.roster()
         if revision.vectors != self.revision.vectors:
             return self._loaded()
         self.revision = revision
-        return known._replace(gallery=known.gallery.relabelled(listed))
+        self._note_erased(roster)
+        return known._replace(gallery=known.gallery.relabelled(roster))
+
+    def _note_erased(self, roster: Roster) -> None:
+        with self.store.reading():
+            present = {c.id for c in (*roster.classes, self.store.find(None)) if c}
+            self.erased = self.erased.union(self.store.erased_among(self._present - present))
+        self.erased -= present  # a restore or a merge has brought them back
+        self._present = present
 
     def erase_expired(self) -> None:
         erase_expired(self.store)
@@ -163,7 +168,7 @@ class GalleryCache:
         )
 
     def _switch(self, model: str, pipeline: Pipeline, cause: str = "model") -> None:
-        wordy = [known.label for known in self.store.classes() if not known.snaps]
+        wordy = [known.label for known in self.store.classes() if known.words and not known.snaps]
         if wordy and not worded_card(pipeline):
             raise ModelError(
                 f"'{wordy[0]}' has words but no snaps, and {model} cannot read words. Add snaps "

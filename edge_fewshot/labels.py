@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from .errors import InputError
 
@@ -12,6 +13,8 @@ NONE_LABEL = "none of mine"
 # Pasted text often starts or ends with a byte-order mark, a zero-width space or a direction mark.
 _INVISIBLE = " \ufeff\u200b\u200e\u200f\u2060"
 _DIRECTION_OVERRIDES = "\u202d\u202e"
+# Unicode does not take these apart into a letter and its accent.
+_STROKED = str.maketrans("øłđı", "oldi", _INVISIBLE[1:])
 
 
 def clean_label(text: str) -> str:
@@ -36,6 +39,13 @@ def label_key(text: str) -> str:
     """Equal for labels that differ only in case, spacing or Unicode form."""
     folded = unicodedata.normalize("NFKC", clean_label(text)).casefold()
     return unicodedata.normalize("NFKC", folded)
+
+
+@lru_cache(30_000)
+def folded(text: str) -> str:
+    """For searching: also without accents, and with spaces for hyphens."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return " ".join(re.sub("[-_\u2010-\u2015]", " ", bare.translate(_STROKED)).split())
 
 
 def check_not_reserved(key: str) -> None:

@@ -27,7 +27,7 @@ MOST_MEGABYTES = 400
 
 _FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM"]
 _PHOTO_SUFFIXES = ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .avif .heic .heif .hif"
-_VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .3gp .mjpeg .h264 .ts"
+_VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .3gp .mjpeg .h264 .ts .mts .m2ts"
 _LIVE_PHOTO_S = 4
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
@@ -111,10 +111,15 @@ def _without_live_photos(sources: list[PhotoSource]) -> list[PhotoSource]:
 
 
 def _is_brief(video: Path) -> bool:
+    return 0 < length_of(video) <= _LIVE_PHOTO_S
+
+
+def length_of(video: Path) -> float:
+    """In seconds, as the file states it; or 0."""
     capture = cv2.VideoCapture(str(video.absolute()), cv2.CAP_FFMPEG)
     frames, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
     capture.release()
-    return 0 < frames <= _LIVE_PHOTO_S * rate
+    return frames / rate if frames > 0 and rate > 0 else 0
 
 
 def class_folders(root: Path) -> dict[str, list[Path]]:

@@ -10,6 +10,9 @@ from typing import Self
 from .answering import Match, match
 from .cache import GalleryCache
 from .camera import Camera
+from .catalogue.importing import Imported, import_table
+from .catalogue.table import Table, read_table
+from .details import Details
 from .enrolment.commands import Amend, ById, Expiry, Forget, Join, Sources, Teach, Undo
 from .enrolment.editor import Editor
 from .enrolment.enroller import Enrolment
@@ -150,9 +153,14 @@ class Recognizer:
             source = same[0].picture
         return self._teach(Teach(ById(class_id), [source], picked=True))
 
-    def watch(self, camera: Camera, region: Iterable[int] | None = None) -> Iterator[Event]:
-        """Report each visit. `region` is x, y, width and height in the source's pixels."""
-        watch = Watch(self.cache, self.strictness, Box(*region) if region else None)
+    def watch(
+        self, camera: Camera, region: Iterable[int] | None = None, name: str | None = None
+    ) -> Iterator[Event]:
+        """Report each visit. `region` is x, y, width and height in the source's pixels.
+
+        `name` is each event's `camera`; by default, the host name.
+        """
+        watch = Watch(self.cache, self.strictness, Box(*region) if region else None, name=name)
         try:
             for _, events in watch.run(camera):
                 yield from events
@@ -167,6 +175,20 @@ class Recognizer:
 
     def rename(self, old: str, new: str) -> None:
         self.editor.run(Amend(old, label=new), self.cause)
+
+    def set_details(self, label: str, details: Details) -> None:
+        """In place of all that the class had. Headings and values are text."""
+        self.editor.run(Amend(label, details=details), self.cause)
+
+    def import_catalogue(self, path: StrPath, name_column: str | None = None) -> Imported:
+        """Add and update classes from a CSV or XLSX file. A bad row is skipped, and listed."""
+        file = Path(path).expanduser()
+        return self.import_table(read_table(file, name_column), file.parent, self.cause)
+
+    def import_table(self, table: Table, photos: Path | None, cause: str) -> Imported:
+        """The second half of that. `photos` is where their paths start; None leaves them out."""
+        self.cache.pipeline()  # a new store gets its model
+        return import_table(table, photos, self.store, self.editor, cause)
 
     def join(self, label: str, into: str) -> None:
         """Make two classes one, under the second name and with the later of their expiries."""

@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from .errors import InputError
 
@@ -15,6 +15,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DA
 _MOST_MONTHS = 24
 _UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|years?"
 _PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?)\s*({_UNIT})(?![a-z])\s*"
+_DATE = r"\d{4}-\d\d-\d\d"
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 _LONGEST = timedelta(days=36_500)
 # A later moment overflows in some time zones.
 _LATEST = datetime(9999, 1, 1, tzinfo=UTC)
@@ -45,7 +47,7 @@ def parse_when(text: str, erasing: bool = True) -> When:
     if re.fullmatch(f"(?:{_PART}){{1,5}}", text.lower()):
         return parse_span(text, erasing)
     try:
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        if re.fullmatch(_DATE, text):
             text = f"{text}T{'23:59:59' if erasing else '00:00'}"
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError, OSError):
@@ -53,6 +55,29 @@ def parse_when(text: str, erasing: bool = True) -> When:
             f"'{text}' is not a time. Write a span like 8h or 7d, or a date with the year "
             "first, like 2030-12-31 or '2030-12-31 17:00'."
         ) from None
+
+
+def parse_bound(text: str, end: bool = False) -> float:
+    """The start or `end` of a period in the past. A span counts back from now."""
+    word = text.strip().lower()
+    if word in _DAYS_AGO:
+        word = str(date.today() - timedelta(_DAYS_AGO[word]))
+    if re.fullmatch(_DATE, word):
+        return timestamp(parse_when(word, erasing=end)) + end
+    when = parse_when(text, erasing=False)
+    return timestamp(-when if isinstance(when, timedelta) else when)
+
+
+def parse_seconds(text: str) -> float:
+    """Such as 2.5, 250ms, 1m20s, or 1:20 as a player shows it."""
+    text = text.strip().lower()
+    if clock := re.fullmatch(r"((?:[0-9]{1,6}:){0,2}[0-9]{0,6}\.?[0-9]+) *(ms)?", text):
+        parts = enumerate(reversed(clock[1].split(":")))
+        seconds: float = sum(float(part) * 60**place for place, part in parts)
+        return min(seconds / (1000 if clock[2] else 1), _LONGEST.total_seconds())
+    if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
+        raise InputError(f"'{text}' is no length of time. Write one like 2.5, 250ms, 5min or 1:20.")
+    return parse_span(text, erasing=False).total_seconds()
 
 
 def timestamp(when: When) -> float:

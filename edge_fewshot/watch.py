@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,7 @@ from .gallery.gallery import Gallery, empty_gallery
 from .gallery.records import Scene
 from .gallery.verdict import USUAL_STRICTNESS
 from .images import Box
+from .labels import clean_label
 from .store import scenes
 from .tracking.events import Event
 from .tracking.tracker import Tracker
@@ -51,7 +53,9 @@ class Watch:
         region: Box | None = None,
         defer: Defer = lambda job: job(),
         tell: Callable[[str], None] = log.warning,
+        name: str | None = None,
     ) -> None:
+        self.name = clean_label(name) if name else socket.gethostname()
         self._cache: GalleryCache | None = None
         if isinstance(source, GalleryCache):
             self._cache, self._knowledge = source, source.knowledge
@@ -92,8 +96,15 @@ class Watch:
         """
         pipeline, gallery = self._knowledge()
         candidates = () if pipeline.faces else gallery.as_named_now(event.candidates)
-        label = gallery.label_of(event.class_id) if event.class_id else event.label
-        return replace(event, label=label, candidates=candidates)
+        known = gallery.roster.get(event.class_id)
+        return replace(
+            event,
+            label=known.label if known else None if event.class_id else event.label,
+            class_id=known.id if known else event.class_id,
+            details=dict(known.details) if known else {},
+            candidates=candidates,
+            camera=self.name,
+        )
 
     def relearn(self) -> list[Event]:
         """Forget the usual scene, and take the next frame for it, less what is enrolled."""

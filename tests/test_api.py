@@ -202,4 +202,4 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
         [*command, *options.split(), *endless, *token], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
-    assert re.search(r"Tested: 2\d", done.stdout), done.stdout
+    assert re.search(r"Tested: 3\d", done.stdout), done.stdout

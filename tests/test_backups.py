@@ -76,7 +76,7 @@ def test_damage_deep_in_a_large_store_is_never_backed_up(tmp_path):
 def test_swapped_arguments_never_overwrite_the_store(recognizer, shop, tmp_path, since):
     recognizer.backup(monday := tmp_path / "monday.db")
     if since == "a visit":
-        visits.begin(recognizer.store, "v", MUG, 0.8, time.time())
+        visits.begin(recognizer.store, "v", recognizer.store.get(MUG).id, 0.8, time.time())
     elif since == "a forget":
         recognizer.forget(MUG)
     before = shop.read_bytes(), monday.read_bytes()
@@ -88,7 +88,7 @@ def test_swapped_arguments_never_overwrite_the_store(recognizer, shop, tmp_path,
 def test_another_devices_store_or_backup_is_not_replaced_after_a_merge(recognizer, tmp_path):
     with Recognizer.open(tmp_path / "door.db") as door:
         door.merge(recognizer.store.path)
-        visits.begin(door.store, "v", MUG, 0.8, time.time())
+        visits.begin(door.store, "v", door.store.get(MUG).id, 0.8, time.time())
         door.backup(tmp_path / "door-backup.db")
     recognizer.merge(tmp_path / "door.db")
     for name in ("door.db", "door-backup.db"):
@@ -108,7 +108,7 @@ def test_a_nightly_backup_goes_on_whatever_has_been_erased(recognizer, tmp_path,
         )
     ):
         for label in (MUG, TEA, None):
-            visits.begin(recognizer.store, f"{number} {label}", label, 0.8, time.time())
+            visits.begin(recognizer.store, f"{number} {label}", recognizer.store.get(label).id, 0.8, time.time())
         recognizer.backup(tmp_path / "nightly.db")
         change()
     recognizer.backup(tmp_path / "nightly.db")

@@ -23,7 +23,7 @@ def fill(store, numbers):
         for number in numbers:
             label = f"Vis1tor {number:04}"
             add(store, label, [made_up_snap(number)])
-            visits.begin(store, f"v1sit {number:04}", label, 0.8, 1.0)
+            visits.begin(store, f"v1sit {number:04}", store.get(label).id, 0.8, 1.0)
 
 
 def traces(number):

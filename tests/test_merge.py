@@ -113,7 +113,7 @@ def test_a_forget_erases_only_what_its_user_saw(recognizer, other, shop, forgott
 
 
 def test_a_merge_names_what_it_erases_and_leaves_no_trace_of_it(recognizer, other, shop):
-    visits.begin(recognizer.store, "a visit of it", MUG, 0.8, 1e10)
+    visits.begin(recognizer.store, "a visit of it", recognizer.store.get(MUG).id, 0.8, 1e10)
     other.forget(MUG)
     assert (
         f"Erased '{MUG}', which was forgotten"

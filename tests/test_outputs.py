@@ -126,7 +126,7 @@ def test_home_assistant_over_tls(shop, tmp_path, commands):
     configs = {
         t.split("/")[1]: json.loads(text)
         for t, text in broker.heard
-        if t.endswith("/config") and text
+        if t.endswith("/config") and text and "/total" not in t
     }
     assert configs.keys() == {"sensor", "binary_sensor", "event", *["button"] * commands}
 

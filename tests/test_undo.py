@@ -22,7 +22,7 @@ def state(recognizer, photos):
 
 def test_each_kind_of_change_is_undone_and_redone_exactly(recognizer, photos):
     for label in (MUG, TEA):
-        visits.begin(recognizer.store, label, label, 0.8, time.time())
+        visits.begin(recognizer.store, label, recognizer.store.get(label).id, 0.8, time.time())
     changes = {
         "enrolling 'juice' with 1 new snap": lambda: recognizer.enrol(
             "juice", photos / JUICE / "0.jpg"

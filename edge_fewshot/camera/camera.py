@@ -62,6 +62,8 @@ class Camera:
         self.name = self._source.name
         self.paced = self._source.live or (self._source.endless if realtime is None else realtime)
         """Whether frames come by the clock, so that a slow reader misses some."""
+        self.recorded = not self._source.endless
+        """Whether it is a video file."""
         self.newest: Frame | None = None
         self._rotate, self._mirror, self._resolution, self._wait = rotate, mirror, resolution, wait
         self._changed = threading.Condition()
@@ -70,6 +72,11 @@ class Camera:
         self._thread: threading.Thread | None = None
         self._ended = False
         self._started = self._tried_s = 0.0
+
+    @property
+    def now_s(self) -> float:
+        """For a paced source: the time that a frame would have if it came now."""
+        return time.monotonic() - self._started
 
     def __enter__(self) -> Self:
         return self
@@ -93,10 +100,10 @@ class Camera:
         with closing(self._source.open()) as feed:
             for pixels, time_s in feed:
                 if self.paced and not self._source.live:
-                    self._closed.wait(time_s - self._now())
+                    self._closed.wait(time_s - self.now_s)
                 if self._closed.is_set():
                     return
-                frame = Frame(self._upright(pixels), self._now() if self._source.live else time_s)
+                frame = Frame(self._upright(pixels), self.now_s if self._source.live else time_s)
                 with self._changed:
                     self.newest, self._failure = frame, None
                     self._changed.notify_all()
@@ -110,14 +117,11 @@ class Camera:
             pixels = cv2.rotate(pixels, _TURNS[self._rotate])
         return cv2.flip(pixels, 1) if self._mirror else pixels
 
-    def _now(self) -> float:
-        return time.monotonic() - self._started
-
     def _capture(self) -> None:
         retry_s = _FIRST_RETRY_S
         try:
             while not self._closed.is_set():
-                self._tried_s = self._now()
+                self._tried_s = self.now_s
                 try:
                     for _ in self._frames():
                         retry_s = _FIRST_RETRY_S
@@ -153,11 +157,11 @@ class Camera:
                     raise failure
                 return
             else:
-                stuck = self._now() - max(self._tried_s, frame.time_s if frame else 0) > _STUCK_S
-                yield NoFrame(self._now(), str(failure) if failure else self._silence(), stuck)
+                stuck = self.now_s - max(self._tried_s, frame.time_s if frame else 0) > _STUCK_S
+                yield NoFrame(self.now_s, str(failure) if failure else self._silence(), stuck)
 
     def _silence(self) -> str | None:
         deadline_s = self.newest.time_s + STALL_S if self.newest else _STARTING_S
-        if self._source.live and self._now() > deadline_s:
+        if self._source.live and self.now_s > deadline_s:
             return f"No pictures are coming from {self.name}. Check its cable or network."
         return None

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 _USUAL_FPS = 25
 
 
-def recording_feed(path: Path) -> Feed:
+def recording_feed(path: Path, start_s: float = 0) -> Feed:
     # An absolute path keeps FFmpeg from reading a colon in the name as a protocol.
     # More decoding threads would cost CPU, and each hold frames of its own.
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
@@ -21,6 +21,8 @@ def recording_feed(path: Path) -> Feed:
         fps = capture.get(cv2.CAP_PROP_FPS)
         step_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS)
         time_s, count = -step_s, 0
+        if start_s:
+            capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * start_s)
         while (read := capture.read())[0]:
             # Phones vary their frame rate, so a frame's own time comes first.
             stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000

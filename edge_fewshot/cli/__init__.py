@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ..errors import EdgeFewshotError
-from . import classes, devices, evaluate, models, photos, run
+from . import catalogue, classes, devices, evaluate, history, models, photos, run
 from .printing import harmless, set_up_output
 
 
@@ -50,11 +50,13 @@ class _Commands(click.Group):
         photos.enrol,
         photos.classify,
         photos.correct,
-        classes.list_classes,
+        run.review,
+        catalogue.import_catalogue,
+        catalogue.list_classes,
         classes.rename,
         classes.join,
         classes.forget,
-        classes.history,
+        history.history,
         classes.changes,
         evaluate.evaluate,
         devices.backup,

@@ -15,7 +15,6 @@ from ..camera import Frame
 from ..camera.demo import demo_frame
 from ..camera.picam import has_picam
 from ..camera.webcam import webcam_numbers
-from ..controls.button import claimed_pins
 from ..errors import EdgeFewshotError
 from ..files import store_path
 from ..images import Picture
@@ -23,6 +22,7 @@ from ..labels import counted
 from ..model.backbone import Backbone
 from ..model.cpu import default_threads, this_cpu
 from ..outputs.broker import Broker
+from ..pins import claimed
 from ..recognizer import Recognizer
 from .options import open_recognizer
 from .session import open_camera
@@ -142,7 +142,9 @@ def _broker(given: Given) -> str:
 
 
 def _pins(given: Given) -> str:
-    if given["button"] is None and given["led"] is None:
-        return "None is set."
-    with claimed_pins(given["button"], given["led"]):
-        return "They are free."
+    with (
+        claimed("Button", given["button"]) as button,
+        claimed("LED", given["led"]) as led,
+        claimed("OutputDevice", given["gate"], active_high=not given["gate_low"]) as gate,
+    ):
+        return "They are free." if button or led or gate else "None is set."

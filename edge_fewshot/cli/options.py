@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
-from ..times import parse_span, parse_when
+from ..times import parse_seconds, parse_span, parse_when
 from .printing import note, progress
 from .settings import F, config, setting
 
@@ -47,6 +47,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 WHEN = Parsed("when", parse_when)
 SPAN = Parsed("span", parse_span)
+SECONDS = Parsed("seconds", parse_seconds)
 REGION = Parsed("x,y,w,h", _numbers(4, "100,0,400,480", 32))
 RESOLUTION = Parsed("wxh", _numbers(2, "1280x720", 64))
 
@@ -81,6 +82,9 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+formats: Callable[[Any], Any] = together(
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet."), as_json
+)
 store: Callable[[Any], Any] = together(
     setting(
         "--store",

@@ -1,5 +1,6 @@
 """Commands that take photos: enrol, classify and correct."""
 
+import math
 import os
 from collections.abc import Sequence
 from functools import partial
@@ -18,6 +19,7 @@ from .printing import at_terminal, harmless, note, progress, say, say_json
 if TYPE_CHECKING:
     from ..answering import Match
     from ..enrolment.enroller import Enrolment
+    from ..enrolment.video import Clip
 
 _SAME_PERSON = "If it is one person, add --same-person."
 _NEVER: Literal["never"] = "never"
@@ -35,6 +37,8 @@ _EXPIRY = options.Parsed(
     metavar="ROOT",
     help="Enrol each subfolder or video of ROOT under its name.",
 )
+@click.option("--from", "start_s", type=options.SECONDS, help="Of a video, start here, like 1:20.")
+@click.option("--to", "end_s", type=options.SECONDS, help="And end here.")
 @click.option(
     "--text", help="Describe it in words (model siglip). With --folders, {} stands for each name."
 )
@@ -49,6 +53,8 @@ def enrol(
     label: str | None,
     paths: Sequence[str],
     folders: Path | None,
+    start_s: float | None,
+    end_s: float | None,
     text: str | None,
     expires: When | Literal["never"] | None,
     same_person: bool,
@@ -58,6 +64,7 @@ def enrol(
 
     \b
     edge-fewshot enrol "red mug" mug1.jpg mug2.jpg
+    edge-fewshot enrol bolt belt.mp4 --from 1:20 --to 1:35
     edge-fewshot enrol --folders products/
     """
     if bool(folders) == (label is not None) or not (folders or paths or text or expires):
@@ -71,8 +78,9 @@ def enrol(
             recognizer.expire(label, None if isinstance(expires, str) else expires)
             say(expiry_text(label, recognizer.store.get(label).expires))
         return
-    classes: dict[str, Sequence[str | Path]] = (
-        {**class_folders(folders)} if folders else {label or "": paths}
+    sources = paths if start_s is None and end_s is None else _clip(paths, start_s, end_s)
+    classes: dict[str, Sequence[str | os.PathLike[str]]] = (
+        {**class_folders(folders)} if folders else {label or "": sources}
     )
     words = None if text is None else {name: text.replace("{}", name) for name in classes}
     with options.open_recognizer(shared, create=True) as recognizer:
@@ -90,6 +98,17 @@ def enrol(
             _report(done)
     if any(done.skipped for done in results):
         raise SystemExit(1)
+
+
+def _clip(paths: Sequence[str], start_s: float | None, end_s: float | None) -> list["Clip"]:
+    from ..enrolment.video import Clip
+    from ..photos import is_video
+
+    if len(paths) != 1 or not is_video(paths[0]):
+        raise click.UsageError(
+            "--from and --to pick a part of a video. Give a LABEL and one video."
+        )
+    return [Clip(paths[0], start_s or 0, math.inf if end_s is None else end_s)]
 
 
 def _check_label(label: str, paths: Sequence[str]) -> None:

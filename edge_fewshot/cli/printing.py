@@ -5,11 +5,13 @@ import json
 import logging
 import re
 import sys
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TextIO
 
 import click
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_WIDEST_DETAILS = 60
 
 
 def set_up_output() -> None:
@@ -35,6 +37,19 @@ def say(text: str) -> None:
 
 def say_json(value: object) -> None:
     say(json.dumps(value))
+
+
+def csv_output() -> TextIO:
+    from ..catalogue.writing import ENCODING
+
+    sys.stdout.reconfigure(encoding=ENCODING, newline="")  # type: ignore[union-attr]
+    return sys.stdout
+
+
+def brief(details: Mapping[str, str]) -> str:
+    """For a line of a table."""
+    text = " ".join(" · ".join(map(" ".join, details.items())).split())
+    return text if len(text) <= _WIDEST_DETAILS else f"{text[: _WIDEST_DETAILS - 1]}…"
 
 
 def note(text: str) -> None:

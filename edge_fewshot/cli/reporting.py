@@ -16,12 +16,13 @@ class Reporter:
     def __init__(self, live: Live, as_json: bool, names: bool) -> None:
         self.through: Callable[[Callable[[], None]], None] = lambda write: write()
         self._live, self._as_json, self._names, self._message = live, as_json, names, ""
+        self._next_up: str | None = None
         live.on_event.append(self._event)
         live.on_step.append(self._step)
 
     def _event(self, event: Event) -> None:
         if not self._names:
-            event = replace(event, label=event.label and "(a name)", candidates=())
+            event = replace(event, label=event.label and "(a name)", candidates=(), details={})
         name = event.label or ("unknown" if event.track else "")
         sure = f" ({event.similarity:.2f})" if event.label and event.track else ""
         line = f"{event.time_s:7.1f} s  {event.kind:11}  {name}{sure}".rstrip()
@@ -40,4 +41,7 @@ class Reporter:
             message = status.problem or self._live.recognizer.cache.problem
         if message and message != self._message:
             self.through(partial(note, message))
-        self._message = message
+        self._message, before = message, self._next_up
+        self._next_up = status.next_up.label if status.next_up else None
+        if self._names and self._next_up and self._next_up != before:
+            self.through(partial(note, f"Teach next: {self._next_up}"))

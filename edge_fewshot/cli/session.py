@@ -1,28 +1,28 @@
-"""Wiring the live loop to the displays, controls and outputs that the options ask for."""
+"""Starting the live loop, and the display that suits where it runs."""
 
 import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import cv2
 
 from ..camera import Camera
+from ..errors import InputError
 from ..images import Box
+from ..labels import counted
 from ..live.loop import Live
 from ..live.tour import Tour
-from ..outputs.broker import Broker, device_name
-from ..outputs.history import History
-from ..outputs.systemd import Notifier, writes_to_journal
-from ..store import visits
+from ..outputs.systemd import writes_to_journal
+from ..photos import length_of
 from .options import note_if_new, open_recognizer
 from .printing import at_terminal, note, progress
 from .reporting import Reporter
 from .validation import Given
+from .wiring import STAYING, attach_outputs
 
 
 class _Display(Protocol):
@@ -41,28 +41,18 @@ def open_camera(given: Given, realtime: bool | None = None, wait: bool = False) 
 
 
 def run_session(given: Given, tour: bool = False) -> None:
-    # The pictures that OpenCV works on are so small that its threads only burn power.
-    cv2.setNumThreads(1)
     windowed = not (given["headless"] or given.get("no_camera")) and _can_open_window()
     watched = windowed or bool(given["web"])
     realtime = True if watched or given.get("realtime") else False if tour else None
     with ExitStack() as stack:
-        camera = None if given.get("no_camera") else open_camera(given, realtime, wait=True)
-        recognizer = stack.enter_context(open_recognizer(given, create=True))
-        if not tour:
-            note_if_new(recognizer)
-        region = Box(*given["region"]) if given.get("region") else None
-        live = Live(
-            recognizer, camera and stack.enter_context(camera), region, given.get("expires")
-        )
+        live = _open_live(given, stack, realtime, quiet=tour)
         progress.enabled = False
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, partial(_stop, live))
         if tour:
             live.on_step.append(Tour(live, ends=not watched))
+        if given.get("teach"):
+            live.line_up()
         logged = bool(given.get("service")) or writes_to_journal()
-        _attach_outputs(live, given, stack, logged)
+        attach_outputs(live, given, stack, logged)
         printer = Reporter(live, given["as_json"], names=not logged or bool(given.get("log_names")))
         display = _display(live, windowed, printer)
         if display is None:
@@ -77,47 +67,48 @@ def run_session(given: Given, tour: bool = False) -> None:
             running.result()
 
 
+def review_session(given: Given) -> None:
+    from ..web import Console
+
+    with ExitStack() as stack:
+        live, length_s = _open_live(given, stack, realtime=False), length_of(given["source"])
+        console = stack.enter_context(closing(Console(live, given["web"])))
+        note(console.invitation("#review"))
+        live.on_frame.append(lambda frame: progress("Watching", int(frame.time_s), int(length_s)))
+        live.on_end.append(lambda: progress("Watching", 1, 1))
+        live.on_end.append(lambda: note(f"It had {counted(live.status.totals.visits, 'visit')}."))
+        live.on_end.append(lambda: note(STAYING))
+        live.run()
+
+
+def _open_live(given: Given, stack: ExitStack, realtime: bool | None, quiet: bool = False) -> Live:
+    # The pictures that OpenCV works on are so small that its threads only burn power.
+    cv2.setNumThreads(1)
+    camera = None if given.get("no_camera") else open_camera(given, realtime, wait=True)
+    if given.get("started") and not (camera and camera.recorded):
+        raise InputError("--started is for a video file. A camera's visits have the clock's time.")
+    recognizer = stack.enter_context(open_recognizer(given, create=True))
+    if not quiet:
+        note_if_new(recognizer)
+    live = Live(
+        recognizer,
+        camera and stack.enter_context(camera),
+        Box(*given["region"]) if given.get("region") else None,
+        given.get("expires"),
+        name=given.get("name"),
+        cooldown_s=given.get("cooldown", 0),
+        stay=bool(given["web"]),
+    )
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, partial(_stop, live))
+    return live
+
+
 def _stop(live: Live, number: int, _: object) -> None:
     """A second signal ends the program at once, which the store survives."""
     signal.signal(number, signal.SIG_DFL)
     live.stop()
-
-
-def _attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> None:
-    def closed(resource: Any) -> Any:
-        return stack.enter_context(closing(resource))
-
-    store, keep = live.recognizer.store, given.get("keep_history")
-    if keep != timedelta():
-        visits.set_retention(store, keep)
-        live.on_event.append(closed(History(store)).outbox.put)
-    if given.get("webhook"):
-        from ..outputs.webhook import Webhook
-
-        live.on_event.append(closed(Webhook(given["webhook"], live.as_of_now)).outbox.put)
-    if given.get("mqtt"):
-        from ..outputs.mqtt import Mqtt
-
-        broker, name = (
-            Broker.parse(given["mqtt"], given["mqtt_ca"]),
-            device_name(given["mqtt_name"]),
-        )
-        closed(Mqtt(live, broker, name, given["mqtt_commands"]))
-    if given.get("save_video"):
-        from ..outputs.video import VideoFile
-
-        closed(VideoFile(live, given["save_video"]))
-    if given.get("button") is not None or given.get("led") is not None:
-        from ..controls.button import Panel
-
-        closed(Panel(live, given["button"], given["led"]))
-    if given["web"]:
-        from ..web import Console
-
-        console = closed(Console(live, given["web"], given.get("web_cert"), given.get("web_key")))
-        unsigned = f"The console is at {console.address}. 'edge-fewshot link' signs a browser in."
-        note(unsigned if logged else console.invitation())
-    live.on_step.append(closed(Notifier()))
 
 
 def _can_open_window() -> bool:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import shlex
 import tomllib
 from collections.abc import Callable
 from functools import cache
@@ -28,6 +29,14 @@ class Setting(click.Option):
     def key(self) -> str:
         return self.opts[0].removeprefix("--")
 
+
+class Names(click.types.StringParamType):
+    """For a setting with several values, each of which may have spaces and commas."""
+
+    envvar_list_splitter = ";"
+
+
+Value = str | bool | list[str]
 
 _KNOWN: dict[str, Setting] = {}
 
@@ -63,7 +72,7 @@ config = click.option(
 )
 
 
-def read_config(path: Path) -> dict[str, str | bool]:
+def read_config(path: Path) -> dict[str, Value]:
     """Checked values, by their option's name."""
     if path.stat().st_size > _LARGEST_FILE:
         raise click.UsageError(f"{path} is too large to be a file of settings. Check the path.")
@@ -76,7 +85,7 @@ def read_config(path: Path) -> dict[str, str | bool]:
             f'{path} is not valid TOML: {error}. Write each setting as name = "text", with '
             "straight quotes (single ones around a path with backslashes), or name = true."
         ) from error
-    values: dict[str, str | bool] = {}
+    values: dict[str, Value] = {}
     for name, value in document.items():
         key = name.lower().replace("_", "-")
         if isinstance(value, dict):
@@ -89,7 +98,11 @@ def read_config(path: Path) -> dict[str, str | bool]:
     return values
 
 
-def _value(option: Setting, value: object, path: Path) -> str | bool:
+def _value(option: Setting, value: object, path: Path) -> Value:
+    if option.multiple and not isinstance(value, bool):
+        return [str(each).strip() for each in (value if isinstance(value, list) else [value])]
+    if option.key == "on-event" and isinstance(value, str | list):
+        return _command(value, path.absolute().parent)
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
     if isinstance(value, bool) and not option.is_flag:
         raise click.UsageError(f"{path}: '{option.key}' takes a value, not {text.lower()}.")
@@ -103,6 +116,14 @@ def _value(option: Setting, value: object, path: Path) -> str | bool:
     except click.BadParameter as error:
         raise click.UsageError(f"{path}: '{option.key}': {error.message}") from error
     return bool(checked) if option.is_flag else text
+
+
+def _command(value: str | list[object], folder: Path) -> str:
+    """Each word that names a file in that folder becomes its path."""
+    from ..outputs.program import split_command
+
+    words = split_command(value, folder) if isinstance(value, str) else map(str, value)
+    return shlex.join(str(folder / w) if os.path.isfile(folder / w) else w for w in words)  # noqa: PTH113
 
 
 def _advice(key: str) -> str:

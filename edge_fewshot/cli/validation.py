@@ -6,9 +6,12 @@ from typing import Any
 import click
 
 from ..errors import InputError, ModelError
+from ..labels import clean_label
 from ..times import check_future
 
 Given = dict[str, Any]
+
+_LONGEST_GATE_S = 60
 
 
 def settings_of(command: click.Command, config: Path | None) -> Given:
@@ -32,6 +35,13 @@ def check_settings(given: Given) -> None:
         from ..model.supply import canonical
 
         canonical(given["model"])
+    if given["name"] is not None:
+        clean_label(given["name"])
+    _check_gate(given)
+    if given["on_event"]:
+        from ..outputs.program import words_of
+
+        words_of(given["on_event"])
     if given["webhook"]:
         from ..outputs.webhook import check_address
 
@@ -40,10 +50,20 @@ def check_settings(given: Given) -> None:
         from ..outputs.broker import Broker, device_name
 
         Broker.parse(given["mqtt"], given["mqtt_ca"]).client()
-        device_name(given["mqtt_name"])
+        device_name(given["mqtt_name"], given["name"])
     if given["web"]:
         from ..web import host_and_port
 
         host_and_port(given["web"])
         if given["web_key"] and not given["web_cert"]:
             raise InputError("--web-key needs --web-cert as well.")
+
+
+def _check_gate(given: Given) -> None:
+    if given["gate"] is None and (given["gate_for"] or given["gate_delay"] or given["gate_low"]):
+        raise InputError("The gate has no pin. Give its BCM number with --gate.")
+    if not given["gate_pulse"] or max(given["gate_delay"], given["gate_pulse"]) > _LONGEST_GATE_S:
+        raise InputError(
+            f"A gate's pulse is longer than 0, and it and the delay are at most {_LONGEST_GATE_S} "
+            "seconds each. Write milliseconds like 250ms."
+        )

@@ -1,45 +1,13 @@
 """A push button that enrols, and an LED that shows the state."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import Any
+from contextlib import ExitStack
 
 from ..camera import Frame, NoFrame
-from ..errors import InputError, needs_extra
 from ..live.loop import Live
 from ..live.senders import BUTTON
+from ..pins import claimed
 
 _BOUNCE_S, _HOLD_S = 0.05, 2.0
-
-
-@contextmanager
-def claimed_pins(button: int | None, led: int | None) -> Iterator[tuple[Any, Any]]:
-    """gpiozero's Button and LED on those BCM numbers, or None for one that is not wanted."""
-    with needs_extra("gpio", "A button or LED"):
-        import gpiozero
-    parts = [
-        (button, partial(gpiozero.Button, bounce_time=_BOUNCE_S, hold_time=_HOLD_S)),
-        (led, gpiozero.LED),
-    ]
-    with ExitStack() as stack:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # one for each backend that it tries
-                first, second = (
-                    None if pin is None else stack.enter_context(part(pin)) for pin, part in parts
-                )
-        except gpiozero.BadPinFactory as error:
-            raise InputError(
-                "No GPIO pins were found. On a Raspberry Pi, run 'pip install lgpio', and add "
-                "yourself to the gpio group."
-            ) from error
-        except Exception as error:  # each pin backend has errors of its own
-            raise InputError(
-                f"Cannot use those pins: {error}. Give two different, free BCM numbers, such as 17."
-            ) from error
-        yield first, second
 
 
 class Panel:
@@ -52,8 +20,11 @@ class Panel:
     def __init__(self, live: Live, button: int | None, led: int | None) -> None:
         self._live, self._held = live, False
         self._state: str | None = None
-        self._pins = ExitStack()
-        self.button, self.led = self._pins.enter_context(claimed_pins(button, led))
+        with ExitStack() as pins:
+            timing = {"bounce_time": _BOUNCE_S, "hold_time": _HOLD_S}
+            self.button = pins.enter_context(claimed("Button", button, **timing))
+            self.led = pins.enter_context(claimed("LED", led))
+            self._pins = pins.pop_all()
         if self.button:
             self.button.when_held, self.button.when_released = self._hold, self._release
         if self.led:

@@ -1,6 +1,8 @@
 """The keys in a terminal, as over SSH, with a status line that stays at the bottom."""
 
+import asyncio
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -14,13 +16,15 @@ from prompt_toolkit.layout import ConditionalContainer, FormattedTextControl, HS
 from prompt_toolkit.output import create_output
 from prompt_toolkit.widgets import TextArea
 
+from ..live.keystrokes import GAP_S, Keystrokes
 from ..live.loop import Live
+from ..live.naming import Completions
 from ..live.status import KEYS, Prompt
 
 
 class Terminal:
     def __init__(self, live: Live) -> None:
-        self._live = live
+        self._live, self._keystrokes, self._names = live, Keystrokes(live), Completions()
         asking = Condition(lambda: live.status.prompt is not None)
         self._entry = TextArea(multiline=False, prompt=self._question)
         summary = Window(
@@ -63,15 +67,27 @@ class Terminal:
         """What was typed for one question never answers another, however that one ended."""
         if (prompt := self._live.status.prompt) is not self._asked:
             self._asked, self._entry.text = prompt, ""
+        self._names.follow(self._entry.text, self._live.roster)
+
+    def _complete(self, by: int, _: KeyPressEvent) -> None:
+        self._entry.text = self._names.step(by)
+        self._entry.buffer.cursor_position = len(self._entry.text)
 
     def _keys(self, asking: Condition) -> KeyBindings:
         keys, live = KeyBindings(), self._live
 
         @keys.add("<any>", filter=~asking, eager=True)
         def press(event: KeyPressEvent) -> None:
-            live.press(event.data)
+            self._keystrokes.add(event.data, time.monotonic())
+            asyncio.get_running_loop().call_later(
+                1.1 * GAP_S, lambda: self._keystrokes.settle(time.monotonic())
+            )
 
-        keys.add("enter", filter=asking)(lambda _: live.answer(self._entry.text))
+        for enter in ("enter", "c-j"):
+            keys.add(enter, filter=asking)(lambda _: live.answer(self._entry.text))
+            keys.add(enter, filter=~asking, eager=True)(lambda _: self._keystrokes.enter())
+        for key, by in {"tab": 1, "down": 1, "s-tab": -1, "up": -1}.items():
+            keys.add(key, filter=asking)(partial(self._complete, by))
         keys.add("escape", eager=True)(lambda _: live.answer(None))
         keys.add("c-c")(lambda _: live.stop())
         return keys
@@ -89,10 +105,13 @@ class Terminal:
             else " · ".join(map(" ".join, KEYS.items()))
         )
         choices = "  ".join(f"[{key}] {candidate.label}" for key, candidate in status.choices)
+        hint, totals = self._names.text if status.prompt else status.lineup, status.totals.text
         return [
             ("bold", f"▸ {status.headline}"),
             ("", f"  {status.message}\n" if status.busy or status.prompt else "\n"),
             ("ansiyellow", f"Is it one of these?  {choices}\n" if choices else ""),
             ("ansicyan", f"{classes}\n" if classes else ""),
+            ("", f"{totals}\n" if totals else ""),
+            ("ansigreen", f"{hint}\n" if hint else ""),
             ("ansibrightblack", keys),
         ]

@@ -1,5 +1,6 @@
 """The window. Tk takes and shows text in any script, which OpenCV's own window cannot."""
 
+import time
 import tkinter as tk
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,10 +14,12 @@ from ..errors import EdgeFewshotError
 from ..gallery.records import Candidate, ClassInfo
 from ..images import Pixels, resized
 from ..live.drawing import annotated, colour_of, strip
+from ..live.keystrokes import Keystrokes
 from ..live.loop import Live
+from ..live.naming import Completions
 from ..live.status import KEYS, Prompt, Status
 
-_BACK, _PANEL, _TEXT, _DIM = "#14171c", "#222731", "#eef1f5", "#9aa4b2"
+_BACK, _PANEL, _TEXT, _DIM, _ACCENT = "#14171c", "#222731", "#eef1f5", "#9aa4b2", "#3ccf88"
 _THUMBNAIL, _LISTED = 48, 9
 _FRAME_MS = 33
 
@@ -29,7 +32,7 @@ class Window:
     """Raises `tkinter.TclError` where there is no display."""
 
     def __init__(self, live: Live) -> None:
-        self._live = live
+        self._live, self._keystrokes, self._names = live, Keystrokes(live), Completions()
         self._root = root = tk.Tk(className="edge-fewshot")
         root.title("edge-fewshot")
         root.configure(bg=_BACK, padx=14, pady=14)
@@ -40,7 +43,7 @@ class Window:
         root.columnconfigure(0, weight=1)
         root.rowconfigure(0, weight=1)
 
-        height = min(480, root.winfo_screenheight() - 240)
+        height = min(480, root.winfo_screenheight() - 290)
         self._view = tk.Canvas(
             root, width=height * 4 // 3, height=height, bg="black", highlightthickness=0
         )
@@ -52,12 +55,16 @@ class Window:
         self._bar.grid(row=2, column=0, sticky="ew")
         self._message = tk.Label(root, anchor="nw", justify="left", height=2, width=1, fg=_DIM)
         self._message.grid(row=3, column=0, columnspan=2, sticky="ew", pady=6)
+        self._totals = tk.Label(root, anchor="w", width=1)
+        self._totals.grid(row=4, column=0, columnspan=2, sticky="ew")
+        self._next = tk.Label(root, anchor="w", width=1, fg=_ACCENT)
+        self._next.grid(row=5, column=0, columnspan=2, sticky="ew")
 
         # Over the picture, so that nothing moves when it comes and goes.
         self._choices = tk.Frame(self._view, padx=6, pady=6)
 
         footer = tk.Frame(root, height=32)
-        footer.grid(row=4, column=0, columnspan=2, sticky="ew")
+        footer.grid(row=6, column=0, columnspan=2, sticky="ew")
         footer.pack_propagate(False)
         self._hint = tk.Label(footer)
         self._hint.pack(side="left", fill="y")
@@ -72,6 +79,9 @@ class Window:
         self._offered: Sequence[tuple[str, Candidate]] = []
         self._images: dict[object, tk.PhotoImage] = {}  # Tk forgets what Python does not hold
         root.bind("<Key>", self._key)
+        steps = {"<<NextWindow>>": 1, "<Down>": 1, "<<PrevWindow>>": -1, "<Up>": -1}
+        for key, by in steps.items():
+            self._entry.bind(key, partial(self._complete, by))
         root.protocol("WM_DELETE_WINDOW", live.stop)
         root.focus_force()
 
@@ -83,20 +93,30 @@ class Window:
         self._root.destroy()
 
     def _key(self, event: "tk.Event[tk.Misc]") -> None:
+        enter = event.keysym in ("Return", "KP_Enter")
         if event.keysym == "Escape":
             self._live.answer(None)
-        elif event.keysym in ("Return", "KP_Enter"):
-            self._live.answer(self._entry.get())
-        else:
-            self._live.press(event.char)
+        elif self._live.status.prompt:
+            if enter:
+                self._live.answer(self._entry.get())
+        elif enter:
+            self._keystrokes.enter()
+        elif event.char:
+            self._keystrokes.add(event.char, time.monotonic())
         # At once, so that the very next key is already text.
         self._show_prompt(self._live.status)
+
+    def _complete(self, by: int, _: object) -> str:
+        self._entry.delete(0, "end")
+        self._entry.insert(0, self._names.step(by))
+        return "break"  # or Tab would move the focus
 
     def _update(self) -> None:
         if self._live.stopped.is_set():
             self._root.quit()
             return
         self._root.after(_FRAME_MS, self._update)
+        self._keystrokes.settle(time.monotonic())
         status, camera = self._live.status, self._live.camera
         # The camera's newest frame, not the loop's: a slow model delays only the names.
         if camera and camera.newest and camera.newest is not self._drawn:
@@ -129,6 +149,7 @@ class Window:
         colour = f"#{bytes(colour_of(main)[::-1]).hex()}" if main else _DIM
         self._headline.configure(text=status.headline, fg=colour)
         self._message.configure(text=status.message, wraplength=self._message.winfo_width())
+        self._totals.configure(text=status.totals.text)
         width = self._bar.winfo_width()
         self._bar.delete("all")
         self._bar.create_rectangle(
@@ -145,11 +166,14 @@ class Window:
             if prompt is not self._asked:
                 self._asked = prompt
                 self._entry.delete(0, "end")
+            self._names.follow(self._entry.get(), self._live.roster)
+            self._next.configure(text=self._names.text)
             if not shown:
                 self._entry.pack(side="left", fill="both", expand=True)
                 self._root.update_idletasks()
                 self._entry.focus_set()
             return
+        self._next.configure(text=status.lineup)
         self._hint.configure(text="     ".join(f"[{key}] {action}" for key, action in KEYS.items()))
         if shown:
             self._entry.pack_forget()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from ..details import Details
 from ..errors import NotFoundError
 from ..gallery.records import ClassInfo
 from ..store.store import Store
@@ -60,6 +61,8 @@ class Amend:
     target: Target
     label: str | None = None
     expires: Expiry | None = None
+    details: Details | None = None
+    """In place of all that it had."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from ..cache import GalleryCache
 from ..errors import AnotherPersonError, InputError
 from ..progress import Progress
 from ..store import scenes
+from ..store.changes import Kind
 from ..store.editing import editing
 from ..times import expiry_text
 from .commands import Amend, Command, DeleteSnap, Forget, Join, Teach, Undo, resolve
@@ -56,22 +57,28 @@ class Editor:
         return Done(done.text, done)
 
     def _amend(self, command: Amend, cause: str) -> Done:
-        with editing(self._store, "expiry" if command.label is None else "rename", cause) as edit:
+        unnamed: Kind = "expiry" if command.details is None else "details"
+        with editing(self._store, unnamed if command.label is None else "rename", cause) as edit:
             known = resolve(self._store, command.target)
+            if command.details is not None and command.details != known.details:
+                edit.detail(known.id, command.details)
             if command.label is not None:
                 edit.rename(known.id, command.label)
             if command.expires is not None:
                 edit.expire(known.id, None if command.expires == "never" else command.expires)
         now = self._store.by_id(known.id) or known
         if command.label is None:
-            self.undo.push(f"the change to the expiry of '{known.label}'", edit.change)
-            return Done(expiry_text(now.label, now.expires))
+            self.undo.push(f"the change to the {unnamed} of '{known.label}'", edit.change)
+            saved = f"Saved the details of '{now.label}'."
+            return Done(saved if unnamed == "details" else expiry_text(now.label, now.expires))
         self.undo.push(f"renaming '{known.label}' to '{now.label}'", edit.change)
         return Done(f"Renamed '{known.label}' to '{now.label}'.")
 
     def _join(self, command: Join, cause: str) -> Done:
         with editing(self._store, "join", cause) as edit:
             absorbed, kept = (resolve(self._store, c) for c in (command.absorbed, command.into))
+            if absorbed.details and kept.details:
+                edit.detail(kept.id, kept.details, after=absorbed.id)
             edit.join(absorbed.id, kept.id)
         self.undo.push(f"joining '{absorbed.label}' to '{kept.label}'", edit.change)
         text = f"'{absorbed.label}' is now part of '{kept.label}'."

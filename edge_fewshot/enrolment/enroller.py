@@ -63,7 +63,8 @@ class Enroller:
     def __init__(self, cache: GalleryCache, undo: UndoStack, progress: Progress) -> None:
         self._store, self._cache, self._undo, self._progress = cache.store, cache, undo, progress
 
-    def teach(self, commands: Sequence[Teach], cause: str) -> list[Enrolment]:
+    def teach(self, commands: Sequence[Teach], cause: str, whole: bool = False) -> list[Enrolment]:
+        """With `whole`, a class is left as it is unless all of its sources can be used."""
         for command in commands:  # before anything is saved
             check_future(
                 None if command.expires == "never" else command.expires or command.lifetime
@@ -78,6 +79,7 @@ class Enroller:
         refused: dict[int, list[NewSnap]] = {}
         for index, (command, sources) in enumerate(zip(commands, listed, strict=True)):
             made = self._embed(pipeline, command, sources, (done, total))
+            made.snaps *= not (whole and made.skipped)
             done, made.words = done + len(sources), described.get(command.words or "")
             if person_check and not (command.mistaken or command.picked):
                 made.warnings += person_check.warnings(made.snaps)
@@ -128,7 +130,8 @@ class Enroller:
                 added = edit.add_pick(part, made.snaps[0])
             else:
                 # Each becomes a prototype by itself, so that it outweighs its class's mean.
-                added = edit.add(part, made.snaps, correction and bool(known or not command.target))
+                alone = correction and bool((known and known.snaps) or not command.target)
+                added = edit.add(part, made.snaps, alone)
             # The same picture under any other name would contradict the correction.
             digests = [snap.picture.digest for snap in made.snaps if correction]
             donors = [*filter(None, map(store.by_id, edit.take_from_others(class_id, digests)))]
@@ -193,7 +196,9 @@ class Enroller:
     ) -> _Embedded:
         made = _Embedded()
         with self._store.reading():
-            known = self._views(self._known(command)) if command.target is not None else []
+            own = self._known(command) if command.target is not None else None
+            had = self._store.views_by_digest(own.id) if own else {}
+        known = [*had.values()]
         if len(sources) > MOST_SNAPS:
             made.skipped.append(
                 f"A class holds {MOST_SNAPS:,} snaps, and {len(sources):,} photos were given for "
@@ -210,7 +215,7 @@ class Enroller:
                 made.warnings.append(found.text)
             else:
                 made.names.append(found[0])
-                made.snaps.append(new_snap(pipeline, found[1]))
+                made.snaps.append(new_snap(pipeline, found[1], had))
         if not (pipeline.faces or command.mistaken or command.picked):
             made.warnings += odd_snaps(
                 made.names, np.array([*(s.views for s in made.snaps), *known])
@@ -218,7 +223,7 @@ class Enroller:
         return made
 
     def _views(self, known: ClassInfo | None) -> list[Floats]:
-        return [*map(self._store.views, self._store.snap_ids(known.id))] if known else []
+        return [*self._store.views_by_digest(known.id).values()] if known else []
 
 
 def _set_expiry(

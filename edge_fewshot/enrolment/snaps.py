@@ -75,7 +75,7 @@ class SnapPicker:
 
     def offer(self, subject: Subject, passing: bool = False, at_edge: bool = False) -> Outcome:
         return self._consider(
-            _Candidate(subject.kept(), _sharpness(subject.picture), passing, at_edge)
+            _Candidate(subject.kept(), sharpness_of(subject.picture), passing, at_edge)
         )
 
     def take_from(self, other: "SnapPicker") -> None:
@@ -106,7 +106,7 @@ def _distance(pair: tuple[_Candidate, _Candidate]) -> float:
     return difference(pair[0].subject.thumbnail, pair[1].subject.thumbnail)
 
 
-def _sharpness(picture: Picture) -> float:
+def sharpness_of(picture: Picture) -> float:
     mask: Pixels | None = None if picture.mask is None else resized(picture.mask, 128)
     return sharpness(resized(picture.pixels, 128), mask)
 

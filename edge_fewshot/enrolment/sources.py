@@ -1,13 +1,12 @@
 """From photos and videos to pictures of their subject."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..camera import Camera
 from ..errors import CameraError, InputError
 from ..finders.base import Pipeline, subjects_in
 from ..finders.faces.choosing import agreeing_faces, candidates, plain_subject
@@ -17,7 +16,7 @@ from ..images import Floats, Picture, bounds
 from ..photos import PhotoSource, is_video, name_of, read_photo
 from ..store import scenes
 from ..store.store import Store
-from .video import snaps_from_video
+from .video import Clip, snaps_from_video
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,8 @@ def gather(
             if isinstance(source, Picture):
                 yield f"Snap {number}", source
             elif is_video(source):
-                yield from _from_video(pipeline, Path(name_of(source)), store)
+                clip = source if isinstance(source, Clip) else Clip(name_of(source))
+                yield from _from_video(pipeline, clip, store)
             elif pipeline.faces:
                 crowds.append((name_of(source), _faces_of(pipeline, source)))
             else:
@@ -94,12 +94,10 @@ def _faces_of(pipeline: Pipeline, source: PhotoSource) -> list[tuple[Subject, fl
 
 
 def _from_video(
-    pipeline: Pipeline, path: Path, store: Store | None
+    pipeline: Pipeline, clip: Clip, store: Store | None
 ) -> Iterator[tuple[str, Picture] | Caution]:
-    with Camera(path) as camera:
-        pictures, scene, times_s = snaps_from_video(
-            camera, pipeline, scenes.load(store) if store else {}
-        )
+    path, usual = Path(clip), scenes.load(store) if store else {}
+    pictures, scene, times_s = snaps_from_video(clip.frames(), pipeline, usual, clip.start_s)
     if not pictures:
         wanted = "face" if pipeline.faces else "subject"
         raise InputError(
@@ -119,7 +117,14 @@ def _from_video(
     yield from ((f"Snap {n} of {path}", picture) for n, picture in enumerate(pictures, 1))
 
 
-def new_snap(pipeline: Pipeline, picture: Picture) -> NewSnap:
-    """Embedded as it is stored, so that embedding it again one day gives the same vectors."""
+def new_snap(
+    pipeline: Pipeline, picture: Picture, had: Mapping[str, Floats] | None = None
+) -> NewSnap:
+    """Embedded as it is stored, so that embedding it again one day gives the same vectors.
+
+    `had` has views that are known already, by their picture's digest.
+    """
     stored = StoredPicture.of(picture)
+    if had and stored.digest in had:
+        return NewSnap(stored, had[stored.digest])
     return NewSnap(stored, pipeline.embedder.embed_views(stored.decode()).astype(np.float16))

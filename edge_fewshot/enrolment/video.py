@@ -1,13 +1,21 @@
 """The snaps of a video's subject."""
 
+import math
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from ..camera import Frame, NoFrame
+from ..camera.recording import recording_feed
+from ..errors import InputError
 from ..finders.base import Pipeline
 from ..gallery.records import Scene
 from ..images import Picture
+from ..photos import length_of
 from ..tracking.track import Track
 from ..watch import Watch
 from .snaps import SnapPicker
@@ -16,6 +24,36 @@ from .snaps import SnapPicker
 _OF_MAIN_VISIT = 0.3
 # Until something enters, the middle of the picture is tried this often.
 _MIDDLE_EVERY_S = 0.3
+# The usual scene is learnt from this much of a video before the part that is wanted.
+_LEAD_IN_S = 20
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A part of a video file, in seconds from its start."""
+
+    path: str | os.PathLike[str]
+    start_s: float = 0
+    end_s: float = math.inf
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
+
+    def frames(self) -> Iterator[Frame]:
+        """They begin a little before it does."""
+        if not os.path.isfile(self):  # noqa: PTH113
+            raise InputError(f"There is no video file at {self}. Check the path.")
+        if not 0 <= self.start_s < self.end_s:
+            raise InputError(f"The part of {self} ends before it starts. Swap the two times.")
+        if self.start_s and 0 < (length_s := length_of(Path(self))) <= self.start_s:
+            raise InputError(f"{self} is only {length_s:.0f} seconds long. Give an earlier time.")
+        with closing(recording_feed(Path(self), max(0, self.start_s - _LEAD_IN_S))) as feed:
+            for pixels, time_s in feed:
+                if time_s > self.end_s:
+                    return
+                yield Frame(pixels, time_s)
 
 
 class VideoSnaps(NamedTuple):
@@ -27,17 +65,21 @@ class VideoSnaps(NamedTuple):
 
 
 def snaps_from_video(
-    frames: Iterable[Frame | NoFrame], pipeline: Pipeline, scene: Scene
+    frames: Iterable[Frame | NoFrame], pipeline: Pipeline, scene: Scene, start_s: float = 0
 ) -> VideoSnaps:
-    """`scene` is what is already known of the usual scene."""
+    """`scene` is what is already known of the usual scene. No snap is from before `start_s`."""
     watch, middle, middle_s, previous_s = Watch((pipeline, scene)), SnapPicker(), 0.0, 0.0
     tracker = watch.tracker
-    tracker.hold = True
+    tracker.hold = not start_s
     pickers: dict[Track, SnapPicker] = defaultdict(SnapPicker)
     arrivals: dict[int | None, float] = {}
     weights: dict[Track, float] = defaultdict(float)
     for frame, events in watch.run(frames):
         arrivals |= {event.track: event.time_s for event in events if event.kind == "arrived"}
+        tracker.hold = frame.time_s >= start_s
+        if not tracker.hold:
+            previous_s = frame.time_s
+            continue
         main = next(iter(tracker.tracks), None)
         if main and not main.subject.flaw:
             weights[main] += main.subject.prominence(tracker.area) * (frame.time_s - previous_s)

@@ -14,6 +14,7 @@ from .colours import colour_spread, off_colour
 from .metric import Metric, fit_metric, products
 from .prototypes import Prototypes
 from .records import NONE_OF_MINE, Candidate, ClassInfo, StoredPicture
+from .roster import Roster
 from .threshold import OF_RUNNER_UP, Thresholds, fit_thresholds, known_thresholds
 from .words import Words
 
@@ -88,7 +89,7 @@ class Gallery:
     """Never changes once made, so threads share it freely.
 
     `prototypes` are the rows of `Prototypes`. `owners` (P,) gives each one's index in `classes`, in
-    rising order. `listed` has the classes as people see them.
+    rising order.
     """
 
     def __init__(
@@ -98,9 +99,9 @@ class Gallery:
         owners: Floats,
         fit: Fit,
         words: Words | None = None,
-        listed: Sequence[ClassInfo] = (),
+        roster: Roster | None = None,
     ) -> None:
-        self.classes, self.listed = classes, listed
+        self.classes, self.roster = classes, roster or Roster()
         self.fit = fit
         self._prototypes = Prototypes(prototypes, fit.metric)
         self._owners, self._starts = np.unique(owners, return_index=True)
@@ -123,14 +124,15 @@ class Gallery:
     def index_of(self, class_id: str) -> int | None:
         return self._index.get(class_id)
 
-    def label_of(self, class_id: str) -> str | None:
-        index = self._index.get(class_id)
-        return None if index is None else self.classes[index].label
+    @property
+    def listed(self) -> Sequence[ClassInfo]:
+        """The classes that have been taught, as people see them."""
+        return self.roster.taught
 
     def as_named_now(self, candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
         """Without those that are gone."""
-        labelled = ((each, self.label_of(each.class_id)) for each in candidates)
-        return (*(replace(each, label=label) for each, label in labelled if label),)
+        indexed = ((each, self._index.get(each.class_id)) for each in candidates)
+        return (*(replace(c, label=self.classes[i].label) for c, i in indexed if i is not None),)
 
     def compare(self, vectors: Floats, cut_out: bool) -> Comparison:
         """For vectors (..., D)."""
@@ -170,10 +172,10 @@ class Gallery:
         gallery._usual = self.fit.metric.directions(vectors)
         return gallery
 
-    def relabelled(self, listed: Sequence[ClassInfo]) -> "Gallery":
+    def relabelled(self, roster: Roster) -> "Gallery":
         """The same vectors, with the classes as they now are."""
-        gallery, by_id = copy(self), {known.id: known for known in listed}
-        gallery.classes, gallery.listed = [by_id.get(c.id, c) for c in self.classes], listed
+        gallery = copy(self)
+        gallery.classes, gallery.roster = [roster.get(c.id) or c for c in self.classes], roster
         return gallery
 
     def usual_score(self, vector: Floats, cut_out: bool) -> float:

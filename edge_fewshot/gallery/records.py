@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from ..details import Details
 from ..errors import StoreError
 from ..images import Floats, Picture, decoded, shrunk, to_jpeg, to_png
 from ..times import iso
@@ -25,10 +26,21 @@ class ClassInfo:
     snaps: int
     expires: datetime | None = None
     words: str | None = None
+    details: Details = field(default_factory=dict, hash=False)
+    """Its other columns in the catalogue, such as its SKU and price."""
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it is only in the catalogue, and has yet to be taught."""
+        return not (self.snaps or self.words)
 
     def to_json(self) -> dict[str, object]:
-        """`expires` and `words` only where they are set."""
-        more = {"expires": self.expires and iso(self.expires), "words": self.words}
+        """`expires`, `words` and `details` only where they are set."""
+        more: dict[str, object] = {
+            "expires": self.expires and iso(self.expires),
+            "words": self.words,
+        }
+        more["details"] = dict(self.details)
         return {"label": self.label, "snaps": self.snaps} | {k: v for k, v in more.items() if v}
 
 

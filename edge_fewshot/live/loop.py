@@ -1,14 +1,12 @@
 """The loop: frames in, events out, and a status for whatever is looking."""
 
-import logging
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from ..cache import REFRESH_S
 from ..camera import Camera, Frame, NoFrame
@@ -16,26 +14,24 @@ from ..enrolment.commands import ById, Command, Teach, Undo
 from ..enrolment.editor import Done
 from ..enrolment.enroller import Enrolment
 from ..gallery.records import NONE_OF_MINE
+from ..gallery.roster import Roster
 from ..images import Box
 from ..recognizer import Recognizer
 from ..times import When
 from ..tracking.events import Event
 from ..tracking.track import Track
 from ..watch import Watch
+from .news import News
 from .senders import KEYBOARD, Sender
 from .status import PICK_KEYS, InView, Status
 from .teacher import Teacher
 from .writer import Writer
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
 
 class Live:
     """`run` takes one thread. Any other may read `status`, press keys, send commands and stop it.
 
-    With no camera it only keeps the gallery up to date.
+    With no camera it only keeps the gallery up to date. With `stay`, so it does after a recording.
     """
 
     def __init__(
@@ -44,31 +40,42 @@ class Live:
         camera: Camera | None,
         region: Box | None = None,
         lifetime: When | None = None,
+        *,
+        name: str | None = None,
+        cooldown_s: float = 0,
+        stay: bool = False,
     ) -> None:
         self.recognizer, self.camera, self._lifetime = recognizer, camera, lifetime
-        self.on_event: list[Callable[[Event], None]] = []
+        self.news = News(cooldown_s)
+        self.on_event = self.news.on_event
         self.on_step: list[Callable[[Frame | NoFrame], None]] = []
         self.on_frame: list[Callable[[Frame], None]] = []
-        """All three are called by the loop, and must not wait for anything."""
+        self.on_end: list[Callable[[], None]] = []
+        """For when a recording is over. The loop calls all four, which must not wait."""
         recognizer.store.adopt()
-        self._failures: dict[type, BaseException] = {}
-        self._writer = Writer(bool(camera and not camera.paced), self._failed)
+        self._writer = Writer(bool(camera and not camera.paced), self.news.failed)
+        self.defer = self._writer.submit
         self._teacher = Teacher(recognizer.cache.knowledge, self.send)
         self.watch = Watch(
-            recognizer.cache, recognizer.strictness, region, self._writer.submit, self.say
+            recognizer.cache, recognizer.strictness, region, self.defer, self.say, name
         )
         self.stepped_at = time.monotonic()
         self.stopped = threading.Event()
         self._pending: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._subjects: list[InView] = []
+        self.subjects: list[InView] = []
+        self.ended, self._stay = False, stay
         self._problem: str | None = None
+
+    @property
+    def roster(self) -> Roster:
+        return self.recognizer.cache.knowledge().gallery.roster
 
     @property
     def status(self) -> Status:
         teacher, cache = self._teacher, self.recognizer.cache
         said, snaps = teacher.said
         return Status(
-            self._subjects,
+            self.subjects,
             cache.knowledge().gallery.listed,
             teacher.prompt,
             self._problem or cache.problem or said,
@@ -78,12 +85,16 @@ class Live:
             bool(teacher.capture and not teacher.capture.done),
             teacher.offered,
             cache.knowledge().pipeline.faces,
+            self.news.tally.totals,
+            len(self.roster.waiting),
+            teacher.next_up,
+            self.ended,
         )
 
     def press(self, key: str, sender: Sender = KEYBOARD) -> None:
         """One of the keys that all interfaces share. During a prompt they do nothing."""
         key, teacher = key.lower(), self._teacher
-        if teacher.prompt:
+        if teacher.prompt or (self.ended and key not in ("u", "r", "z", "q")):
             return
         if key in (" ", "e"):
             teacher.enrol(sender)
@@ -98,8 +109,14 @@ class Live:
         elif key in ("u", "r"):
             teacher.undo(sender, redo=key == "r")
         elif key == "b":
-            self._pending.put(lambda: self._tell(self.on_event, self.watch.relearn()))
+            self._pending.put(lambda: self.news.report(self.watch.relearn()))
             self.say("What is in view now is the usual scene, apart from what is enrolled.")
+        elif key == "t":
+            teacher.line_up()
+        elif key == "n":
+            teacher.skip()
+        elif key == "z":
+            self.reset_totals()
         elif key == "q":
             self.stop()
 
@@ -111,12 +128,29 @@ class Live:
         """One of the classes that the status offers. False if it is not, or no longer."""
         return self._teacher.pick(sender, class_id)
 
+    def scan(self, code: str, sender: Sender = KEYBOARD) -> None:
+        """A product's SKU or barcode."""
+        self._teacher.scan(sender, code)
+
+    def line_up(self) -> None:
+        """Start teaching the products that wait in the catalogue."""
+        self._teacher.line_up(True)
+
     def answer(self, text: str | None, sender: Sender = KEYBOARD) -> None:
         """The status's prompt. An empty answer accepts the default, and None cancels."""
         self._teacher.answer(sender, text)
 
+    def reset_totals(self) -> None:
+        self._pending.put(self.news.tally.reset)
+        self.say("The totals start again. The history keeps every visit.")
+
+    def name_visits(self, visits: Sequence[str], done: Enrolment) -> None:
+        """They are over, and showed what has just been taught."""
+        self._pending.put(partial(self.news.correct, done, visits))
+
     def send(self, command: Command, sender: Sender, track: Track | None = None) -> Future[Done]:
         """Queue a change. `track` is the subject that it is about, if that was at the camera."""
+        visits = [track.visit] if track else []
         if isinstance(command, Teach) and not command.picked:
             command = replace(command, lifetime=self._lifetime)
         elif isinstance(command, Teach) and track and not self.status.of_people:
@@ -124,7 +158,7 @@ class Live:
             assert isinstance(command.target, ById)
             self._pending.put(partial(self._name_at_once, track, command.target.id))
             track = None
-        return self._writer.submit(partial(self._carry_out, command, sender, track))
+        return self._writer.submit(partial(self._carry_out, command, sender, track, visits))
 
     def say(self, message: str) -> None:
         self._teacher.say(message)
@@ -142,90 +176,85 @@ class Live:
         A listener that fails does not stop it. The first such error is raised at the end.
         """
         try:
-            for frame, events in self.watch.run(self.camera or iter(self._tick, None)):
-                self._step(frame, events)
-                self._run_pending()
-                if self.stopped.is_set():
-                    break
+            whole = all(self._step(*step) for step in self.watch.run(self.camera or ()))
+            self.ended = whole and bool(self.camera)
+            if self.ended:
+                self._end_visits()
+                for listener in self.on_end:
+                    listener()
+            if whole and (self._stay or not self.camera):
+                for frame, events in self.watch.run(self._ticks()):
+                    self._step(frame, events)
         finally:
+            self.news.ending = True
             self._teacher.finish()
             self.stopped.set()
             self._writer.submit(lambda: None).result()
-            self._run_pending()
-            self._subjects = []
-            self._tell(self.on_event, self.watch.close())
+            self._end_visits()
             self._writer.close()
-        for error in self._failures.values():
+        for error in self.news.failures.values():
             raise error
 
-    def _tick(self) -> NoFrame:
-        self.stopped.wait(REFRESH_S)
-        return NoFrame(self.watch.time_s + REFRESH_S, None)
+    def _ticks(self) -> Iterator[NoFrame]:
+        while not self.stopped.wait(REFRESH_S):
+            yield NoFrame(self.watch.time_s + REFRESH_S, None)
 
-    def _step(self, frame: Frame | NoFrame, events: list[Event]) -> None:
-        self.stepped_at = time.monotonic()
+    def _end_visits(self) -> None:
+        self._run_pending()
+        self.subjects = []
+        self.news.report(self.watch.close())
+        self.news.tally.sum_up(self.roster, self.recognizer.cache.erased)
+
+    def _step(self, frame: Frame | NoFrame, events: list[Event]) -> bool:
+        """Returns whether to go on."""
+        self.stepped_at, tracker = time.monotonic(), self.watch.tracker
         if isinstance(frame, Frame):
             self._problem = None
-            self._teacher.observe(self.watch.tracker, frame)
-        elif frame.problem or not self.camera:
+            self._teacher.observe(tracker, frame)
+        elif frame.problem or self.ended or not self.camera:
             self._problem = frame.problem
             self._teacher.finish()
-        tracks, capture = self.watch.tracker.tracks, self._teacher.capture
+        tracks, capture = tracker.tracks, self._teacher.capture
         marked = capture.track if capture and capture.track else next(iter(tracks), None)
-        self._subjects = [
-            InView(
-                t.number,
-                t.motion.box if self.watch.tracker.sees(t) else None,
-                t.evidence.verdict.label,
-                t.evidence.verdict.nearest,
-                t.evidence.verdict.similarity,
-                t is marked,
-                t.latest,
-                t.observed,
-            )
-            for t in tracks
-        ]
+        self.subjects = [InView.of(t, tracker.sees(t), t is marked) for t in tracks]
         self.recognizer.editor.undo.prune(self.recognizer.cache.erased)
-        self._tell(self.on_event, events)
-        self._tell(self.on_step, [frame])
+        self.news.report(events)
+        self.news.tally.sum_up(self.roster, self.recognizer.cache.erased)
+        self.news.tell(self.on_step, frame)
         if isinstance(frame, Frame):
-            self._tell(self.on_frame, [frame])
+            self.news.tell(self.on_frame, frame)
+        self._run_pending()
+        return not self.stopped.is_set()
 
-    def _tell(self, listeners: Iterable[Callable[[T], None]], news: Iterable[T]) -> None:
-        for item in news:
-            for listener in listeners:
-                try:
-                    listener(item)
-                except Exception as error:
-                    self._failed(error)
-
-    def _failed(self, error: BaseException) -> None:
-        if self._failures.setdefault(type(error), error) is error and not self.stopped.is_set():
-            log.warning("Recognition goes on, but something else has failed: %s", error)
-
-    def _carry_out(self, command: Command, sender: Sender, track: Track | None) -> Done:
+    def _carry_out(
+        self, command: Command, sender: Sender, track: Track | None, visits: Sequence[str]
+    ) -> Done:
         done = self.recognizer.editor.run(command, sender.cause)
         if done.enrolment and done.enrolment.change_id:
-            self._pending.put(partial(self._announce, done.enrolment, track))
+            self._pending.put(partial(self._announce, done.enrolment, track, visits))
         elif isinstance(command, Undo):
             self._pending.put(self._take_back)
         return done
 
-    def _announce(self, done: Enrolment, track: Track | None) -> None:
-        if done.label and done.snap_ids:
-            event = Event("enrolled", self.watch.time_s, done.label, class_id=done.class_id)
-            self._tell(self.on_event, [self.as_of_now(event)])
+    def _announce(self, done: Enrolment, track: Track | None, visits: Sequence[str]) -> None:
+        class_id = done.class_id if done.label else None
+        if class_id and done.snap_ids:
+            event = Event("enrolled", self.watch.time_s, done.label, class_id=class_id)
+            self.news.report([self.as_of_now(event)])
         if track:
-            track.evidence.tell(done.class_id if done.label and done.class_id else NONE_OF_MINE)
+            track.evidence.tell(class_id or NONE_OF_MINE)
             self.watch.save_scene_soon()
+        self.news.correct(done, visits)
 
     def _name_at_once(self, track: Track, class_id: str) -> None:
         events = self.watch.tracker.name(track, class_id, self.recognizer.cache.knowledge().gallery)
-        self._tell(self.on_event, map(self.as_of_now, events))
+        self.news.remember(track.visit)
+        self.news.report(map(self.as_of_now, events))
 
     def _take_back(self) -> None:
         for track in self.watch.tracker.tracks:
             track.evidence.untell()
+        self.news.follow_undo(self.recognizer.editor.undo.taken_back)
 
     def _run_pending(self) -> None:
         while not self._pending.empty():

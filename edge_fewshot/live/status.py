@@ -7,6 +7,8 @@ from ..finders.subject import Subject
 from ..gallery.records import Candidate, ClassInfo
 from ..gallery.verdict import Observation
 from ..images import Box, Picture
+from ..tracking.track import Track
+from .totals import Totals
 
 KEYS = {
     "Space": "enrol",
@@ -19,6 +21,8 @@ KEYS = {
 }
 PICK_KEYS = ("a", "s", "d")
 """One for each class that is offered."""
+ASKING_KEYS = (" ", "e", "w")
+"""After these comes a name."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,28 @@ class InView:
     observation: Observation | None
     sighting: Subject | None
     """The latest observation, and the subject as it was then."""
+    whole: bool = False
+    """Whether that was surely it, with none of it out of the picture."""
+    visit: str | None = None
+    at_middle_s: float | None = None
+    """When it passed the middle of what is watched, or else came to rest."""
+
+    @classmethod
+    def of(cls, track: Track, seen: bool, marked: bool) -> "InView":
+        verdict = track.evidence.verdict
+        return cls(
+            track.number,
+            track.motion.box if seen else None,
+            verdict.label,
+            verdict.nearest,
+            verdict.similarity,
+            marked,
+            track.latest,
+            track.observed,
+            track.observed_whole,
+            track.visit if track.number else None,
+            track.at_middle_s,
+        )
 
     @property
     def caption(self) -> str:
@@ -71,6 +97,23 @@ class Status:
     """What the marked subject could be, by the key that picks each."""
     of_people: bool = False
     """Guesses at who someone is are for the console alone."""
+    totals: Totals = field(default_factory=Totals)
+    waiting: int = 0
+    """How many products of the catalogue have no snaps yet."""
+    next_up: ClassInfo | None = None
+    """The product that Space teaches, without asking for a name."""
+    ended: bool = False
+    """The source was a recording, and is over."""
+
+    @property
+    def lineup(self) -> str:
+        """What the window and the terminal say of the catalogue."""
+        if self.next_up:
+            return (
+                f"Teach next: {self.next_up.label}.  Show it and press Space.  "
+                f"[n] skip  [t] stop  ({self.waiting} waiting)"
+            )
+        return f"[t] teach the catalogue ({self.waiting} waiting)" if self.waiting else ""
 
     @property
     def choices(self) -> list[tuple[str, Candidate]]:
@@ -79,6 +122,8 @@ class Status:
 
     @property
     def headline(self) -> str:
+        if self.ended:
+            return "The recording has ended"
         if self.problem:
             return "No camera"
         return ", ".join(subject.caption for subject in self.subjects) or "Nothing in view"

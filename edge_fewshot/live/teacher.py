@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,12 +15,14 @@ from ..enrolment.editor import Done
 from ..errors import AnotherPersonError, EdgeFewshotError
 from ..finders.base import Knowledge
 from ..gallery.gallery import Gallery
-from ..gallery.records import Candidate
+from ..gallery.records import Candidate, ClassInfo
 from ..images import Picture
-from ..labels import NONE_LABEL, clean_label, label_key
+from ..labels import NONE_LABEL, clean_label
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
-from .naming import free_name, labelled, misspelt
+from .lineup import Lineup
+from .naming import free_name, labelled
+from .request import Request
 from .senders import Sender
 from .shortlist import Shortlist
 from .status import PICK_KEYS, Prompt
@@ -33,26 +35,6 @@ _RECALL_S = 15.0
 _ABANDONED_S = 120.0
 # After "Nothing was enrolled", a press within this long takes the middle of the picture.
 _SECOND_PRESS_S = 10.0
-
-_OF_THE_MIDDLE = (
-    "Nothing was boxed, so they show the middle of the picture, with whatever and whoever is "
-    "there. If that is not what you meant, press u."
-)
-
-
-@dataclass
-class _Request:
-    """A key that has been pressed and not yet saved."""
-
-    sender: Sender
-    command: Teach
-    capture: SnapCapture | None = None
-    track: Track | None = None
-    prompt: Prompt | None = None
-    doubted: str | None = None
-    """The key of a label that was asked about. Typing it again confirms it."""
-    of_a_person: bool = False
-    asked_s: float | None = None
 
 
 class _Seen(NamedTuple):
@@ -69,8 +51,13 @@ class Teacher:
         self._knowledge, self._send = knowledge, send
         self._said: tuple[str, Sequence[Picture], float] = "", (), 0.0
         self._lock = threading.RLock()
-        self._request: _Request | None = None
-        self._saving = self._classes = 0
+        self._request: Request | None = None
+        self._saving: list[Request | None] = []
+        self._classes = 0
+        self._lineup = Lineup()
+        self._main: Track | None = None
+        self._taught: Request | None = None
+        """The last that the lineup gave a name."""
         self._last_seen: _Seen | None = None
         self._middle_until = 0.0
         self._shortlist = Shortlist()
@@ -104,25 +91,67 @@ class Teacher:
         idle = not (self._request or self._saving)
         return dict(zip(PICK_KEYS, self._shortlist.offer[1], strict=False)) if idle else {}
 
+    @property
+    def next_up(self) -> ClassInfo | None:
+        saving = {request.class_id or "" for request in [*self._saving] if request}
+        return self._lineup.next(self._knowledge().gallery.roster, saving)
+
     def pick(self, sender: Sender, class_id: str) -> bool:
         """Say that the marked subject is that class, if it is one of those offered."""
         with self._lock:
             track, offered = self._shortlist.offer[0], [c.class_id for c in self.offered.values()]
-            if not (track and track.observed and class_id in offered):
+            if not (track and class_id in offered):
                 return False
-            command = Teach(ById(class_id), [track.observed.picture], picked=True)
-            self.say("Saving…", [track.observed.picture])
-            self._submit(command, sender, _Request(sender, command, track=track))
+            self._pick(sender, class_id, track)
             return True
+
+    def scan(self, sender: Sender, code: str) -> None:
+        """A product that has snaps is picked for what is in view. Any other is taught next."""
+        with self._lock:
+            if self._request:
+                return
+            try:
+                known, track = self._knowledge().gallery.roster.with_code(code), self._main
+            except EdgeFewshotError as error:
+                self.say(str(error))
+                return
+            if not known:
+                self.say(f"No product has the code '{code[:40]}'. Add it to the catalogue.")
+            elif known.waiting or self._lineup.active:
+                self._lineup.chosen = known.id
+                self.say(f"Show '{known.label}', and press Space.")
+            elif not (track and track.number and track.observed):
+                self.say(f"That is '{known.label}'. To teach it, scan it while it is in view.")
+            elif track.evidence.verdict.class_id == known.id:
+                self.say(f"It is named '{known.label}' already.")
+            else:
+                self._pick(sender, known.id, track)
+
+    def line_up(self, active: bool | None = None) -> None:
+        """Start or stop teaching the catalogue; by default, whichever it is not doing."""
+        with self._lock:
+            self._lineup.active = not self.next_up if active is None else active
+            self._lineup.chosen = None
+            if self._lineup.active and not self.next_up:
+                self._lineup.active = False
+                self.say("No product waits to be taught. 'edge-fewshot import' adds a catalogue.")
+
+    def skip(self) -> None:
+        with self._lock:
+            if not self._request and (known := self.next_up):
+                self._lineup.skip(known)
 
     def enrol(self, sender: Sender, label: str | None = None) -> None:
         """Take snaps. Without a label, ask for one if someone can answer, or else number it."""
         with self._lock:
             if self._request:
                 return
+            if not label and (known := self.next_up):
+                self._teach_next(sender, known)
+                return
             default = free_name(self._knowledge())
             command = labelled(Teach(None), clean_label(label or default), default=not label)
-            self._request = _Request(sender, command, self._new_capture())
+            self._request = Request(sender, command, self._new_capture())
             if not label and sender.answers:
                 self._request.prompt = Prompt("Name", default, sender.page)
 
@@ -133,7 +162,7 @@ class Teacher:
                 self.say(f"There is no class {number}. Space enrols a new one.")
             elif not self._request:
                 command = Teach(ById(listed[number - 1].id))
-                self._request = _Request(sender, command, self._new_capture())
+                self._request = Request(sender, command, self._new_capture())
 
     def wrong(self, sender: Sender) -> None:
         with self._lock:
@@ -144,7 +173,7 @@ class Teacher:
                 return
             command = Teach(None, [seen.picture], mistaken=True)
             prompt = Prompt("Right name", NONE_LABEL, sender.page)
-            self._request = _Request(sender, command, None, seen.track, prompt)
+            self._request = Request(sender, command, None, seen.track, prompt)
             self.say("Type the right name, or press Enter if it is none of yours.", [seen.picture])
 
     def answer(self, sender: Sender, text: str | None) -> None:
@@ -159,7 +188,9 @@ class Teacher:
                 self.say("Cancelled.")
             elif request.prompt:
                 try:
-                    self._name(request, request.prompt, text)
+                    if doubt := request.answer(text, self._knowledge()):
+                        self.say(doubt, self._said[1])
+                    self._save_if_ready(request)
                 except EdgeFewshotError as error:
                     self.say(str(error))
 
@@ -185,6 +216,8 @@ class Teacher:
         ):
             self._last_seen = None
         with self._lock:
+            self._main = main
+            self._lineup.active &= bool(gallery.roster.waiting)
             self._shortlist.follow(main, gallery)
             if (request := self._request) and request.prompt:
                 request.asked_s = request.asked_s or frame.time_s
@@ -192,7 +225,7 @@ class Teacher:
                     self.answer(request.sender, None)
             request = self._request
             tracker.hold = bool(request and request.capture and not request.capture.done)
-            tracker.awaiting = request is not None or self._saving > 0
+            tracker.awaiting = request is not None or bool(self._saving)
             if request and request.capture and not request.capture.done:
                 request.capture.observe(tracker, frame, named=not request.prompt)
                 self.say(request.capture.coaching, request.capture.picker.pictures)
@@ -201,37 +234,24 @@ class Teacher:
     def finish(self) -> None:
         """There are no more frames for now. Keep the snaps so far."""
         with self._lock:
-            self._shortlist = Shortlist()
+            self._shortlist, self._main = Shortlist(), None
             if (request := self._request) and request.capture:
                 request.capture.done = True
                 self._save_if_ready(request)
 
-    def _name(self, request: _Request, prompt: Prompt, text: str) -> None:
-        label, command = clean_label(text if text.strip() else prompt.default), request.command
-        confirmed = label_key(label) == request.doubted
-        if (
-            command.mistaken
-            and text.strip()
-            and not confirmed
-            and (meant := misspelt(label, self._knowledge()))
-        ):
-            request.prompt = Prompt("Right name", meant, prompt.page)
-            request.doubted, request.of_a_person = label_key(label), False
-            self.say(
-                f"There is no '{label}'. Press Enter for '{meant}', or type '{label}' again to "
-                "start a new class.",
-                self._said[1],
-            )
-            return
-        # A default name is meant to be a new class, even if another has got it meanwhile.
-        new = not text.strip() and (command.numbered or request.of_a_person)
-        # One that was offered may have been renamed or forgotten since.
-        offered = not text.strip() and bool(request.doubted) and not new
-        command = replace(
-            command, same_person=confirmed and request.of_a_person, create=not offered
-        )
-        request.command, request.prompt = labelled(command, label, new), None
-        self._save_if_ready(request)
+    def _pick(self, sender: Sender, class_id: str, track: Track) -> None:
+        assert track.observed
+        command = Teach(ById(class_id), [track.observed.picture], picked=True)
+        self.say("Saving…", [track.observed.picture])
+        self._submit(command, sender, Request(sender, command, track=track))
+
+    def _teach_next(self, sender: Sender, known: ClassInfo) -> None:
+        last = self._taught
+        if last and last.track and last.track is self._main and last.class_id != known.id:
+            self.say(f"That is the last one still. Take it away, and show '{known.label}'.")
+        else:
+            request = Request(sender, Teach(ById(known.id)), self._new_capture())
+            self._request = self._taught = request
 
     def _new_capture(self) -> SnapCapture:
         faces = self._knowledge().pipeline.faces
@@ -240,7 +260,7 @@ class Teacher:
         self.say(capture.coaching)
         return capture
 
-    def _save_if_ready(self, request: _Request) -> None:
+    def _save_if_ready(self, request: Request) -> None:
         capture = request.capture
         if request.prompt or (capture and not capture.done):
             return
@@ -253,43 +273,29 @@ class Teacher:
             return
         if capture:
             request.track = capture.track
+            if request.class_id == self._lineup.chosen:
+                self._lineup.chosen = None
             request.command = replace(request.command, sources=capture.picker.with_turns())
         self.say("Saving…", self._said[1])
         self._submit(request.command, request.sender, request)
 
-    def _submit(self, command: Command, sender: Sender, request: _Request | None = None) -> None:
-        self._saving += 1
+    def _submit(self, command: Command, sender: Sender, request: Request | None = None) -> None:
+        self._saving.append(request)
         snaps = self._said[1] if request else ()
         sent = self._send(command, sender, request.track if request else None)
         sent.add_done_callback(partial(self._report, request, snaps))
 
     def _report(
-        self, request: _Request | None, snaps: Sequence[Picture], sent: Future[Done]
+        self, request: Request | None, snaps: Sequence[Picture], sent: Future[Done]
     ) -> None:
         with self._lock:
             error = sent.exception()
-            if isinstance(error, AnotherPersonError) and request and self._ask_again(request):
+            refused = isinstance(error, AnotherPersonError) and not self._request
+            if refused and request and request.ask_again(self._knowledge()):
+                self._request = request
                 self.say(f"{error} If it is one person, type the same name again.", snaps)
             elif error:
                 self.say(str(error))
             else:
-                self.say(_outcome(sent.result(), request), snaps)
-            self._saving -= 1
-
-    def _ask_again(self, request: _Request) -> bool:
-        target, listed = request.command.target, self._knowledge().gallery.listed
-        if isinstance(target, ById):
-            target = next((known.label for known in listed if known.id == target.id), None)
-        if self._request or not (target and request.sender.answers):
-            return False
-        request.prompt = Prompt("Name", free_name(self._knowledge()), request.sender.page)
-        request.doubted, request.of_a_person, request.asked_s = label_key(target), True, None
-        self._request = request
-        return True
-
-
-def _outcome(done: Done, request: _Request | None) -> str:
-    if not (request and done.enrolment):
-        return done.text
-    middle = bool(request.capture and request.capture.middle)
-    return " ".join((done.text, *[_OF_THE_MIDDLE] * middle, *done.enrolment.warnings))
+                self.say(request.outcome(sent.result()) if request else sent.result().text, snaps)
+            self._saving.remove(request)

@@ -20,10 +20,16 @@ _FORM = (
 )
 
 
-def device_name(name: str | None) -> str:
-    """As topics and Home Assistant's ids allow it."""
+def device_name(name: str | None, camera: str | None = None) -> str:
+    """As topics and Home Assistant's ids allow it. Without one, it is made from the camera's."""
     if name is None:
-        return re.sub(r"[^a-zA-Z0-9_-]", "-", socket.gethostname())
+        text = camera or socket.gethostname()
+        # Names in another script must not all become the same row of hyphens.
+        return re.sub(
+            r"[^a-zA-Z0-9_-]",
+            "-",
+            text.encode("punycode").decode() if camera and not text.isascii() else text,
+        )
     if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name):
         raise InputError("A device's name can have up to 64 letters a-z, digits, - and _.")
     return name

@@ -4,13 +4,16 @@ import json
 import logging
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..camera import Frame, NoFrame
 from ..errors import EdgeFewshotError
+from ..gallery.records import ClassInfo
 from ..live.loop import Live
 from ..live.senders import BROKER
+from ..live.totals import Totals
 from ..tracking.events import Event
 from . import home_assistant
 from .broker import Broker
@@ -30,8 +33,10 @@ _KEEPALIVE_S = 15
 class Mqtt:
     def __init__(self, live: Live, broker: Broker, device: str, commands: bool) -> None:
         self._live, self._broker, self._commands = live, broker, commands
-        self._topic = f"edge-fewshot/{device}"
-        self._discovery = home_assistant.discovery(device, self._topic, commands)
+        self._device, self._topic = device, f"edge-fewshot/{device}"
+        self._discovery: dict[str, str] = {}
+        self._classes: Sequence[ClassInfo] | None = None
+        self._totals: Totals | None = None
         self._state = home_assistant.state((), camera=False)
         self._ready_at = math.inf
         self._troubled = False
@@ -40,6 +45,7 @@ class Mqtt:
         client.on_connect, client.on_message = self._connected, self._received
         client.on_disconnect = client.on_connect_fail = self._disconnected
         client.reconnect_delay_set(1, 4)
+        self._follow_totals()
         client.connect_async(broker.host, broker.port, _KEEPALIVE_S)
         client.loop_start()
         self.outbox = Outbox(str(broker), self._publish)
@@ -51,6 +57,7 @@ class Mqtt:
         self._troubled = True  # no warning for this disconnection
         with suppress(RuntimeError, ValueError):  # it is not connected
             self._retain("state", home_assistant.state((), camera=False))
+            self._follow_totals()
             offline = self._client.publish(f"{self._topic}/availability", "offline", 1, retain=True)
             offline.wait_for_publish(1)
         self._client.disconnect()
@@ -66,11 +73,32 @@ class Mqtt:
         if state != self._state:
             self._state = state
             self._retain("state", state)
+        self._follow_totals()
+
+    def _follow_totals(self) -> None:
+        """People get no sensors, since Home Assistant would remember them for ever."""
+        status = self._live.status
+        if status.classes is not self._classes:
+            self._classes, before = status.classes, self._discovery
+            counted = () if status.of_people else status.classes
+            now = home_assistant.discovery(self._device, self._topic, self._commands, counted)
+            self._discovery = now
+            for topic in before.keys() | now.keys():
+                if now.get(topic) != before.get(topic):
+                    self._client.publish(topic, now.get(topic), retain=True)
+        if status.totals is not self._totals:
+            self._totals = status.totals
+            self._retain_totals()
+
+    def _retain_totals(self) -> None:
+        status = self._live.status
+        self._retain("totals", json.dumps(status.totals.to_json(0 if status.of_people else None)))
 
     def _announce(self) -> None:
         for topic, payload in self._discovery.items():
             self._client.publish(topic, payload, retain=True)
         self._retain("state", self._state)
+        self._retain_totals()
         self._retain("availability", "online")
 
     def _connected(
@@ -82,6 +110,8 @@ class Mqtt:
         self._ready_at = time.monotonic() + _SUBSCRIBERS_S * self._troubled
         self._troubled = False
         self._client.subscribe(home_assistant.STATUS_TOPIC)
+        # Those of classes that were forgotten while it was not connected are still there.
+        self._client.subscribe(home_assistant.sensors_of(self._device))
         if self._commands:
             self._client.subscribe(f"{self._topic}/enrol")
         self._announce()
@@ -99,6 +129,10 @@ class Mqtt:
         if message.topic == home_assistant.STATUS_TOPIC:
             if message.payload == b"online":
                 self._announce()
+        elif message.topic != f"{self._topic}/enrol":
+            unwanted = message.topic not in self._discovery
+            if unwanted and home_assistant.is_own_total(bytes(message.payload), self._device):
+                self._client.publish(message.topic, retain=True)
         # A retained command would enrol whatever is in view at every start.
         elif not message.retain:
             try:

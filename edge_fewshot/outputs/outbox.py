@@ -1,6 +1,7 @@
 """Handing events to a receiver in order, without ever making recognition wait."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -24,7 +25,12 @@ class NotDeliveredError(Exception):
 
 
 class Outbox:
-    def __init__(self, name: str, deliver: Callable[[Event], None]) -> None:
+    def __init__(
+        self, name: str, deliver: Callable[[Event], None], closing_s: float = _CLOSING_S
+    ) -> None:
+        self.patient = False
+        """Whether closing goes on for as long as events get through."""
+        self._closing_s = closing_s
         self.closing = threading.Event()
         self._name, self._deliver = name, deliver
         self._waiting: deque[Event] = deque(maxlen=MOST_WAITING)
@@ -48,8 +54,10 @@ class Outbox:
 
     def close(self) -> None:
         with self._changed:
-            deadline = time.monotonic() + _CLOSED_BY_S
-            while self._unsent and time.monotonic() < deadline and self._changed.wait(_CLOSING_S):
+            deadline = math.inf if self.patient else time.monotonic() + _CLOSED_BY_S
+            while self._unsent and self._changed.wait(
+                min(self._closing_s, deadline - time.monotonic())
+            ):
                 pass
             if self._unsent:
                 log.warning("%s did not get the last %d events.", self._name, self._unsent)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,12 +20,12 @@ from .store import MOST_CLASSES, MOST_SNAPS, Store
 
 Kind = Literal[
     "enrol", "correct", "rename", "join", "expiry", "undo", "redo", "delete", "forget", "expired",
-    "merge", "restore", "switch",
+    "merge", "restore", "switch", "details", "import",
 ]  # fmt: skip
 
 MOST_RECORDS = 10_000
 
-_REVERSIBLE = ("enrol", "correct", "rename", "join", "expiry", "undo", "redo")
+_REVERSIBLE = ("enrol", "correct", "rename", "join", "expiry", "undo", "redo", "details", "import")
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,13 +127,19 @@ def _erase_traces(store: Store, db: sqlite3.Connection, change: Change) -> None:
         store.scrub_after("snaps", "listed")
 
 
+def _taught(state: State) -> dict[str, set[tuple[str, int, str | None]]]:
+    """By home, all that the gallery depends on."""
+    taught = defaultdict(set)
+    for snap in state.snaps.values():
+        if not snap.details:
+            taught[state.homes[snap.class_id]].add((snap.id, snap.correction, snap.words))
+    return dict(taught)
+
+
 def _announce(store: Store, change: Change, cause: str) -> None:
     before, after = change.before, change.after
-    old, new = (
-        {home: {(s.id, s.correction, s.words) for s in snaps} for home, snaps in by_home.items()}
-        for by_home in (before.snaps_by_home(), after.snaps_by_home())
-    )
-    regrouped = {home for home in new if new[home] != old.get(home)}
+    old, new = _taught(before), _taught(after)
+    regrouped = {home for home in after.listed if new.get(home) != old.get(home)}
     for home in regrouped:
         regroup(store, home)
     if old != new:

@@ -1,11 +1,13 @@
 """From what a user asks for to the facts that say so."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
+from ..details import Details, clean_details
 from ..errors import InputError, NotFoundError
 from ..gallery.records import NewSnap, StoredPicture
 from ..images import Floats
@@ -40,11 +42,13 @@ class Edit:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, self.facts = db, Facts()
         self.contents: dict[str, Content] = {}
+        self._newest: float | None = None
 
     def new_class(self, label: str | None) -> str:
         """None is for "none of mine"."""
-        (newest,) = self._db.execute("SELECT coalesce(max(created), 0) FROM listed").fetchone()
-        now, text = stamp_after(newest), "" if label is None else _checked(label)
+        query = "SELECT coalesce(max(created), 0) FROM listed"
+        self._newest = now = stamp_after(self._newest or self._db.execute(query).fetchone()[0])
+        text = "" if label is None else _checked(label)
         known = ClassFact(new_id(), now, Stamped(now, text))
         self.facts.classes[known.id] = known
         return known.id
@@ -84,6 +88,15 @@ class Edit:
         self._remove(snap for snap in self._snaps(class_id) if snap.words)
         now, words = time.time(), " ".join(words.split())
         self._keep(SnapFact(new_id(), now, 0, class_id, None, words, now), None, vector)
+
+    def detail(self, class_id: str, details: Details, after: str | None = None) -> None:
+        """In place of all that it had, and later than those of the class `after`."""
+        text = json.dumps(clean_details(details), ensure_ascii=False)
+        old = [snap for snap in self._snaps(class_id) if snap.details]
+        self._remove(old)
+        now = stamp_after(*(snap.taken for snap in (*old, *(self._snaps(after) if after else ()))))
+        fact = SnapFact(new_id(), now, 0, class_id, None, None, now, details=text)
+        self.facts.snaps[fact.id] = fact
 
     def take_from_others(self, class_id: str, digests: Iterable[str]) -> set[str]:
         """Remove these pictures from every other class. Returns the ids of those classes."""
@@ -128,8 +141,8 @@ class Edit:
         self.facts.erased |= dict.fromkeys(state.snaps, FOR_GOOD)
 
     def delete_snap(self, snap_id: str) -> None:
-        """With its last snap, a class is forgotten."""
-        query = "SELECT class, digest FROM snaps WHERE id=? AND words IS NULL"
+        """With its last snap a class is forgotten, unless it has words or details."""
+        query = "SELECT class, digest FROM snaps WHERE id=? AND digest NOTNULL"
         if not (row := self._db.execute(query, (snap_id,)).fetchone()):
             raise NotFoundError("That snap is no longer in the store.")
         snaps = self._snaps(row[0])

@@ -81,7 +81,7 @@ def write(db: sqlite3.Connection, before: State, after: State, contents: Content
     for snap in after.snaps.values():
         if snap != (old := before.snaps.get(snap.id)):
             _put(db, "snaps", snap, old is not None)
-            if not old or old.words != snap.words:
+            if not (snap.details or (old and old.words == snap.words)):
                 _put_content(db, snap.id, contents(snap.id))
     db.executemany("DELETE FROM listed WHERE id=?", zip(before.listed.keys() - after.listed))
     changed = [row for row in after.listed.values() if row != before.listed.get(row.id)]

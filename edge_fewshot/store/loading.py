@@ -45,8 +45,8 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         revision = revision_of(store)
         if store.setting("identity") and not store.reads_with(embedder.identity):
             raise StoreError(f"{store.path} changed to another model meanwhile. Try again.")
-        listed = store.classes()
-        by_id = {known.id: known for known in listed}
+        roster = store.roster()
+        by_id = {known.id: known for known in roster.taught}
         none = (found := store.find(None)) and found.id
         if none:
             by_id[none] = ClassInfo(NONE_OF_MINE, "", 0)
@@ -56,7 +56,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         rows.sort(key=lambda row: (row[0] == none, row[3]))
         query = (
             "SELECT home, views FROM snaps JOIN classes ON classes.id = class"
-            " JOIN vectors ON snap = snaps.id WHERE digest ISNULL ORDER BY changed, words"
+            " JOIN vectors ON snap = snaps.id WHERE words NOTNULL ORDER BY changed, words"
         )
         described = {home: views for home, views in db.execute(query) if home in by_id}
         ids = list(dict.fromkeys([*(row[0] for row in rows), *described]))
@@ -82,7 +82,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         if sample and not store.left_alone:
             _keep_fit(store, fit, stamp, revision.vectors)
     classes = [by_id[class_id] for class_id in ids]
-    gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), listed)
+    gallery = Gallery(classes, prototypes, owners, fit, _words(described, classes), roster)
     gallery.from_photos = {home for home, has_outline in outlined if not has_outline}
     gallery.has_outlines = any(has_outline for _, has_outline in outlined)
     # To overlook a look-alike would be to overlook the class that it resembles.

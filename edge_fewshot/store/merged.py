@@ -16,7 +16,7 @@ class Merged:
     classes: int = 0
     snaps: int = 0
     updated: int = 0
-    """Classes that were renamed, joined, or given other words or another expiry."""
+    """Classes that were renamed, joined, or given other words, details or another expiry."""
     erased: int = 0
     """Classes and single snaps."""
     forgotten: int = field(default=0, compare=False)
@@ -33,13 +33,16 @@ def summary(change: Change, incoming: State) -> Merged:
     old = {(after.homes[after.snaps.get(i, s).class_id], s.digest) for i, s in before.snaps.items()}
     gone = [snap for snap in before.snaps.values() if snap.id not in after.snaps]
     classes_gone = {before.homes[snap.class_id] for snap in gone} - kept.keys()
-    pictures_gone = {(after.homes[snap.class_id], snap.digest) for snap in gone} - new
+    pictures_gone = {
+        (after.homes[snap.class_id], snap.digest) for snap in gone if snap.digest
+    } - new
     shown = [(before.listed[i], now) for i, now in kept.items()]
     return Merged(
         classes=sum(bool(row.label) for row in after.listed.values() if row.id not in known),
         snaps=len(new - old),
         updated=sum(
-            (a.label, a.expires, a.words) != (b.label, b.expires, b.words) for a, b in shown
+            (a.label, a.expires, a.words, a.details) != (b.label, b.expires, b.words, b.details)
+            for a, b in shown
         ),
         erased=len(classes_gone) + sum(home in after.listed for home, _ in pictures_gone),
         forgotten=sum(
@@ -57,7 +60,7 @@ def _of_ours(before: State, after: State) -> Iterator[str]:
         marks = {after.erased[class_id] for class_id in newly if class_id in after.erased}
         gone = [snap for snap in had[old.id] if snap.id not in after.snaps]
         if new := after.listed.get(home):
-            if lost := {snap.digest for snap in gone} - {snap.digest for snap in has[home]}:
+            if lost := {snap.digest for snap in gone} - {None, *(s.digest for s in has[home])}:
                 yield f"Erased {counted(len(lost), 'snap')} of '{name}', as the other store had."
             if gone and marks:
                 yield f"'{name}' keeps " + _unseen(new, "the other store's")

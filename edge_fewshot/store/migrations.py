@@ -4,7 +4,7 @@ import sqlite3
 from importlib.resources import files
 
 APPLICATION_ID = int.from_bytes(b"EFEW")
-FORMAT = 4
+FORMAT = 5
 
 
 def pragma(db: sqlite3.Connection, name: str) -> int:

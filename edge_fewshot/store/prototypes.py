@@ -19,7 +19,7 @@ def regroup(store: Store, class_id: str) -> None:
             "SELECT id, digest, correction, views, length(jpeg)"
             " FROM vectors JOIN pictures USING (snap) JOIN"
             " (SELECT min(snaps.id) AS id, digest, max(correction) AS correction FROM snaps"
-            "  JOIN classes ON classes.id = class WHERE home=? AND words IS NULL GROUP BY digest)"
+            "  JOIN classes ON classes.id = class WHERE home=? AND digest NOTNULL GROUP BY digest)"
             " ON snap = id ORDER BY digest",
             (class_id,),
         ).fetchall()

@@ -10,13 +10,14 @@ facts can come in any order and any number of times.
   "None of mine" holds unrelated strangers, so there each part keeps its own.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from ..labels import LONGEST_LABEL, is_numbered, label_key
+from ..labels import LONGEST_LABEL, folded, is_numbered, label_key
 
 FOR_GOOD = math.inf
 """The stamp of an erasure that nothing can undo."""
@@ -53,6 +54,7 @@ class SnapFact(NamedTuple):
     words: str | None
     taken: float
     early: int = 0
+    details: str | None = None
 
 
 @dataclass
@@ -73,6 +75,7 @@ class Listed(NamedTuple):
     expires: float | None
     words: str | None
     created: float
+    details: str | None
 
 
 @dataclass
@@ -162,8 +165,18 @@ def _list(state: State, now: float) -> bool:
             min(filter(None, (until[snap.class_id] for snap in left)), default=None),
             max(described)[1] if described else None,
             state.classes[home].created or min(member.created or math.inf for member in members),
+            _details(left),
         )
     return bool(state.listed)
+
+
+def _details(snaps: Iterable[SnapFact]) -> str | None:
+    """Two devices may each have given some. Under one heading, the later wins."""
+    rows = [details for _, details in sorted((s.taken, s.details) for s in snaps if s.details)]
+    if len(rows) < 2:
+        return next(iter(rows), None)
+    latest = {folded(pair[0]): pair for row in rows for pair in json.loads(row).items()}
+    return json.dumps(dict(latest.values()), ensure_ascii=False)
 
 
 def _home(class_id: str, classes: Mapping[str, ClassFact]) -> str:

@@ -1,4 +1,4 @@
--- Format 4. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
+-- Format 5. Times are seconds since 1970, UTC. Ids are random, so stores can be merged.
 -- A column called changed, or ending so, is a stamp: of two values, the later wins. See rules.py.
 -- A spacer is one page of zeros, which lets what follows it be erased in place: see scrubbing.py.
 
@@ -8,6 +8,7 @@
 -- span ID: that class got its expiry while the clock was wrong; see clock.py.
 -- scene erased: changes whenever the usual scene is erased.
 -- history cleared: when.
+-- totals since CAMERA: when its live totals were last reset.
 -- scrub TABLE: that table may still hold traces of deleted rows.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
@@ -26,7 +27,8 @@ CREATE TABLE classes (
 );
 CREATE INDEX classes_by_home ON classes (home);
 
--- A description counts as a snap, with words in place of a picture.
+-- A description counts as a snap, with words in place of a picture. So does a class's row in the
+-- catalogue, with details. A class that has only that is listed, and waits to be taught.
 CREATE TABLE snaps (
     id TEXT PRIMARY KEY,
     changed REAL NOT NULL,
@@ -35,7 +37,8 @@ CREATE TABLE snaps (
     digest TEXT,  -- of the picture. Snaps of one home that share it count as one
     words TEXT,
     taken REAL NOT NULL,
-    early INTEGER NOT NULL  -- 1 if an earlier release may have cut it out of its photo otherwise
+    early INTEGER NOT NULL,  -- 1 if an earlier release may have cut it out of its photo otherwise
+    details TEXT  -- JSON: text by heading
 );
 CREATE INDEX snaps_by_class ON snaps (class);
 CREATE INDEX snaps_by_digest ON snaps (digest);
@@ -66,7 +69,9 @@ CREATE TABLE visits (
     class TEXT REFERENCES classes ON DELETE CASCADE,  -- NULL for an unknown subject
     similarity REAL NOT NULL,
     arrived REAL NOT NULL,
-    left REAL
+    left REAL,
+    camera TEXT,
+    direction TEXT  -- left, right, up or down, if it crossed the picture
 );
 CREATE INDEX visits_by_class ON visits (class);
 CREATE INDEX visits_by_time ON visits (arrived);
@@ -81,7 +86,8 @@ CREATE TABLE listed (
     snaps INTEGER NOT NULL,
     expires REAL,
     words TEXT,
-    created REAL NOT NULL
+    created REAL NOT NULL,
+    details TEXT
 );
 CREATE INDEX listed_by_expiry ON listed (expires) WHERE expires IS NOT NULL;
 

@@ -1,11 +1,13 @@
 """Reading a store's settings, classes and snaps. They change through `changes.apply`."""
 
 import difflib
+import json
 import time
 from collections.abc import Iterable, Iterator
 
 from ..errors import NotFoundError, StoreError
 from ..gallery.records import NONE_OF_MINE, ClassInfo, StoredPicture
+from ..gallery.roster import Roster
 from ..images import Floats
 from ..labels import clean_label, label_key
 from ..model.embedder import same_network
@@ -17,7 +19,7 @@ MOST_CLASSES = 20_000
 MOST_SNAPS = 1_000
 """In one class."""
 
-_SNAPS = "snaps JOIN classes ON classes.id = class WHERE words IS NULL"
+_SNAPS = "snaps JOIN classes ON classes.id = class WHERE digest NOTNULL"
 
 
 class Store(Database):
@@ -67,6 +69,11 @@ class Store(Database):
         """In the order of enrolment, so that a class keeps its number."""
         return self._classes("key != ?", "")
 
+    def roster(self) -> Roster:
+        with self.reading() as db:
+            joins = dict(db.execute("SELECT id, home FROM classes WHERE id != home"))
+            return Roster(self.classes(), joins)
+
     def find(self, label: str | None) -> ClassInfo | None:
         """None finds the "none of mine" examples."""
         return next(iter(self._classes("key = ?", "" if label is None else label_key(label))), None)
@@ -92,13 +99,13 @@ class Store(Database):
     def _classes(self, condition: str, value: str) -> list[ClassInfo]:
         with self.reading() as db:
             rows = db.execute(
-                f"SELECT id, label, snaps, expires, words FROM listed WHERE {condition}"
+                f"SELECT id, label, snaps, expires, words, details FROM listed WHERE {condition}"
                 " AND (expires IS NULL OR expires > ?) ORDER BY created, id",
                 (value, time.time()),
             ).fetchall()
         return [
-            ClassInfo(id_, label, snaps, at and moment(at), words)
-            for id_, label, snaps, at, words in rows
+            ClassInfo(id_, label, snaps, at and moment(at), words, json.loads(details or "{}"))
+            for id_, label, snaps, at, words, details in rows
         ]
 
     def erased_among(self, class_ids: Iterable[str]) -> list[str]:
@@ -135,6 +142,12 @@ class Store(Database):
         with self.reading() as db:
             row = db.execute("SELECT views FROM vectors WHERE snap=?", (snap_id,)).fetchone()
         return from_blob(row[0])
+
+    def views_by_digest(self, class_id: str) -> dict[str, Floats]:
+        """Those of each of a class's different pictures."""
+        query = f"SELECT digest, snaps.id FROM {_SNAPS} AND home=? ORDER BY taken, 2"
+        with self.reading() as db:
+            return {d: self.views(i) for d, i in dict(db.execute(query, (class_id,))).items()}
 
     def early_snaps(self, class_id: str | None) -> Iterator[str]:
         """Those of one class, or of any, that an earlier release cut out of their photos."""

@@ -91,7 +91,7 @@ def fill_word_vectors(store: Store, embed_words: EmbedWords) -> None:
     """Embed each description that lacks its vector."""
     with store.writing() as db:
         query = "SELECT id, words FROM snaps LEFT JOIN vectors ON snap = id"
-        lacking = dict(db.execute(f"{query} WHERE digest ISNULL AND snap ISNULL"))
+        lacking = dict(db.execute(f"{query} WHERE words NOTNULL AND snap ISNULL"))
         if lacking and (vectors := embed_words([*lacking.values()])) is not None:
             rows = zip(lacking, map(to_blob, vectors), strict=True)
             db.executemany("INSERT INTO vectors (snap, views) VALUES (?, ?)", rows)

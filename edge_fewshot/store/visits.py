@@ -1,16 +1,26 @@
 """The history of visits: who or what, and when. No pictures."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from ..times import iso
+from ..times import iso, moment
 from .store import Store
 
 MOST_VISITS = 1_000_000
 USUAL_RETENTION = timedelta(days=30)
 _PAGE = 1000
+_VISITS = (
+    "SELECT arrived, visits.id, label, similarity, left, direction, camera FROM visits"
+    " LEFT JOIN classes ON classes.id = class"
+)
+_SELECTED = (
+    "arrived >= ?1 AND arrived < ?2 AND (?3 ISNULL OR home = ?3) AND (?4 ISNULL OR camera = ?4)"
+)
 _OLD = "FROM visits WHERE arrived < ? OR rowid <= (SELECT max(rowid) FROM visits) - ?"
 
 
@@ -21,28 +31,73 @@ class Visit:
     arrived: datetime
     left: datetime | None
     """None while it lasts, or if the program was killed meanwhile."""
+    direction: str | None
+    camera: str | None
+    visit: str
+    """The id that its events had."""
 
     def to_json(self) -> dict[str, object]:
         times = {"arrived": iso(self.arrived), "left": self.left and iso(self.left)}
-        return {"label": self.label, "similarity": self.similarity, **times}
+        return {**vars(self), **times}
 
 
-def begin(store: Store, visit: str, label: str | None, similarity: float, at: float) -> None:
+class Selection(NamedTuple):
+    """Visits belong to the period in which they arrived."""
+
+    since: float = 0
+    until: float = math.inf
+    class_id: str | None = None
+    camera: str | None = None
+
+
+_ALL = Selection()
+
+
+@dataclass
+class Total:
+    class_id: str | None = None
+    """None for the visits that have no name."""
+    count: int = 0
+    directions: Counter[str] = field(default_factory=Counter)
+
+
+def begin(
+    store: Store,
+    visit: str,
+    class_id: str | None,
+    similarity: float,
+    at: float,
+    camera: str | None = None,
+) -> None:
     with store.writing() as db:
-        known = store.find(label) if label else None
+        known = store.by_id(class_id) if class_id else None
         # A class that has just been forgotten must not come back here.
-        if known or not label:
-            row = (visit, known and known.id, similarity, at)
-            db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, NULL)", row)
+        if known or not class_id:
+            row = (visit, known and known.id, similarity, at, camera)
+            db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, NULL, ?, NULL)", row)
 
 
 def amend(
-    store: Store, visit: str, label: str | None, similarity: float, left: float | None
+    store: Store,
+    visit: str,
+    class_id: str | None,
+    similarity: float | None,
+    left: float | None,
+    direction: str | None,
 ) -> None:
+    """The last three stay as they are where they are None."""
     with store.writing() as db:
-        known = store.find(label) if label else None
-        row = (known and known.id, similarity, left, visit)
-        db.execute("UPDATE visits SET class=?, similarity=?, left=? WHERE id=?", row)
+        known = store.by_id(class_id) if class_id else None
+        db.execute(
+            "UPDATE visits SET class=?, similarity=coalesce(?, similarity),"
+            " left=coalesce(?, left), direction=coalesce(?, direction) WHERE id=?",
+            (known and known.id, similarity, left, direction, visit),
+        )
+
+
+def retention(store: Store) -> timedelta:
+    kept_s = store.setting("keep_visits_s")
+    return timedelta(seconds=float(kept_s)) if kept_s else USUAL_RETENTION
 
 
 def set_retention(store: Store, keep: timedelta | None) -> None:
@@ -88,37 +143,44 @@ def prune(store: Store, now: float) -> None:
             db.execute(f"DELETE {_OLD}", _limits(store, now))
 
 
-def listed(store: Store, since: float = 0, class_id: str | None = None) -> Iterator[Visit]:
+def listed(store: Store, which: Selection = _ALL) -> Iterator[Visit]:
     """Oldest first, a page at a time, so that a slow reader holds no lock."""
-    after = (since, "")
+    after = ""
     while True:
         with store.reading() as db:
             rows = db.execute(
-                "SELECT arrived, visits.id, label, similarity, left FROM visits"
-                " LEFT JOIN classes ON classes.id = class"
-                " WHERE (arrived, visits.id) > (?1, ?2) AND (?3 IS NULL OR home = ?3)"
+                f"{_VISITS} WHERE {_SELECTED} AND (arrived, visits.id) > (?1, ?5)"
                 f" ORDER BY arrived, visits.id LIMIT {_PAGE}",
-                (*after, class_id),
+                (*which, after),
             ).fetchall()
         if not rows:
             return
-        after = rows[-1][:2]
-        yield from (_visit(*row) for row in rows)
+        which, after = which._replace(since=rows[-1][0]), rows[-1][1]
+        yield from map(_visit, rows)
 
 
 def recent(store: Store, count: int) -> list[Visit]:
     """Newest first."""
     with store.reading() as db:
-        rows = db.execute(
-            "SELECT arrived, visits.id, label, similarity, left FROM visits"
-            " LEFT JOIN classes ON classes.id = class ORDER BY arrived DESC LIMIT ?",
-            (count,),
-        ).fetchall()
-    return [_visit(*row) for row in rows]
+        return [*map(_visit, db.execute(f"{_VISITS} ORDER BY arrived DESC LIMIT ?", (count,)))]
 
 
-def _visit(
-    arrived: float, _: str, label: str | None, similarity: float, left: float | None
-) -> Visit:
-    ended = None if left is None else datetime.fromtimestamp(left, UTC)
-    return Visit(label, similarity, datetime.fromtimestamp(arrived, UTC), ended)
+def totals(store: Store, which: Selection = _ALL) -> list[Total]:
+    """The largest first."""
+    found: dict[str | None, Total] = {}
+    with store.reading() as db:
+        for class_id, direction, count in db.execute(
+            "SELECT CASE WHEN label NOTNULL THEN home END, direction, count(*) FROM visits"
+            f" LEFT JOIN classes ON classes.id = class WHERE {_SELECTED} GROUP BY 1, 2",
+            which,
+        ):
+            total = found.setdefault(class_id, Total(class_id))
+            total.count += count
+            total.directions.update({direction: count} if direction else {})
+    return sorted(found.values(), key=lambda total: -total.count)
+
+
+def _visit(row: tuple[Any, ...]) -> Visit:
+    arrived, visit, label, similarity, left, direction, camera = row
+    ended = None if left is None else moment(left)
+    return Visit(label, similarity, moment(arrived), ended, direction, camera, visit)

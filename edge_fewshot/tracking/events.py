@@ -4,9 +4,11 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from ..details import Details
 from ..gallery.records import Candidate
 from ..images import Box
 from ..times import iso
+from .motion import Direction
 
 EventKind = Literal["arrived", "identified", "left", "enrolled", "camera_lost", "camera_back"]
 
@@ -28,6 +30,13 @@ class Event:
     """That of the class with the label."""
     candidates: tuple[Candidate, ...] = field(default=(), compare=False, repr=False)
     """Up to three classes that it could well be, best first. None are given for a person."""
+    details: Details = field(default_factory=dict, compare=False, repr=False)
+    """Those of the class with the label."""
+    visit: str | None = field(default=None, compare=False, repr=False)
+    """As `track`, but no other visit has it, in any run on any device."""
+    camera: str | None = field(default=None, compare=False, repr=False)
+    direction: Direction | None = field(default=None, repr=False)
+    """Which way it went, if it has left and had crossed much of the picture."""
 
     def to_json(self) -> dict[str, object]:
         """The object that `run --json`, MQTT, webhooks and the HTTP API carry."""
@@ -41,4 +50,8 @@ class Event:
             "at": iso(self.at),
             "class_id": self.class_id if self.label else None,
             "candidates": [*map(asdict, self.candidates)],
+            "details": dict(self.details),
+            "visit": self.visit,
+            "camera": self.camera,
+            "direction": self.direction,
         }

@@ -1,12 +1,17 @@
 """Where a subject is going: a box at constant velocity."""
 
 import math
+from typing import Literal
 
 import cv2
 import numpy as np
 
 from ..images import Box, Floats
 
+Direction = Literal["left", "right", "up", "down"]
+
+# It went somewhere if it ended this share of the picture from where it began.
+_WENT = 0.25
 # Below this speed, in its own sizes a second, a subject is being held and is not passing.
 _HELD = 1.0
 # A subject whose speed is not yet known may be this share of the picture further on in a second,
@@ -32,6 +37,7 @@ class Motion:
     def __init__(self, box: Box, time_s: float, view: Box) -> None:
         self.box, self._origin, self._time_s, self._view = box, box, time_s, view
         self._last, self._home = box, Box(0, 0, 0, 0)
+        self._last_s = time_s
         self._velocity: Floats | None = None
 
     @property
@@ -51,6 +57,23 @@ class Motion:
         """As a share of the picture; 0 until it has cleared the place where it was first seen."""
         way = abs(np.subtract(self.box.centre, self._origin.centre)) / self._view[2:]
         return 0.0 if self.box.within(self._origin).area else float(way.max())
+
+    @property
+    def direction(self) -> Direction | None:
+        across, down = np.subtract(self.box.centre, self._origin.centre) / self._view[2:]
+        if max(abs(across), abs(down)) < _WENT:
+            return None
+        if abs(across) >= abs(down):
+            return "right" if across > 0 else "left"
+        return "down" if down > 0 else "up"
+
+    def at_middle_s(self, region: Box) -> float | None:
+        """When its centre came level with a region's, if that was since the frame before."""
+        axis = int(abs(np.subtract(self.box.centre, self._origin.centre)).argmax())
+        before, now = (box.centre[axis] - region.centre[axis] for box in (self._last, self.box))
+        if before * now > 0 or before == now:
+            return None
+        return self._time_s - (self._time_s - self._last_s) * now / (now - before)
 
     def crossed(self, region: Box) -> bool:
         """Whether its centre is in a region, or has gone through it since the frame before."""
@@ -85,7 +108,7 @@ class Motion:
         velocity = shift / (time_s - self._time_s)
         stopped = math.hypot(*velocity) < _HELD * self.size
         before = velocity if self._velocity is None or stopped else self._velocity
-        self._last, self.box, self._time_s = self.box, box, time_s
+        self._move(box, time_s)
         self._velocity = before + _NEWEST * (velocity - before)
         if self.clear_of_edges:
             self._home = Box(0, 0, 0, 0) if self.passing else box
@@ -95,7 +118,7 @@ class Motion:
         box = self.predicted(time_s)
         x = min(max(box.x, within.x), within.x + max(0, within.width - box.width))
         y = min(max(box.y, within.y), within.y + max(0, within.height - box.height))
-        self._last, self.box, self._time_s = self.box, box._replace(x=x, y=y), time_s
+        self._move(box._replace(x=x, y=y), time_s)
 
     def distance(self, box: Box, time_s: float) -> float:
         """Below 1 if a box may be this subject's; the lower, the likelier."""
@@ -111,6 +134,9 @@ class Motion:
         if self.gone_by(time_s) and not self.clear_of_edges:
             return distance
         return min(distance, stopped / size + _STOPPING)
+
+    def _move(self, box: Box, time_s: float) -> None:
+        self._last, self._last_s, self.box, self._time_s = self.box, self._time_s, box, time_s
 
     def _cut_off(self, box: Box) -> Floats:
         """(2, 2) of bool, like the corners: which of a box's sides are the picture's."""

@@ -1,7 +1,9 @@
 """One subject followed over time, which becomes a visit when it arrives."""
 
 import math
+import uuid
 from dataclasses import replace
+from functools import cached_property
 
 from ..finders.subject import Presence, Subject, difference
 from ..gallery.gallery import Gallery
@@ -33,6 +35,8 @@ _PASSED = 0.3
 _AS_LARGE = 0.7
 # A name is not shown on a subject that has been unfit to judge for this long.
 _FLAWED_S = 3.0
+# What stays in one place for this long is on no belt.
+_AT_REST_S = 1.5
 
 
 class Track:
@@ -41,12 +45,16 @@ class Track:
         self.motion = Motion(subject.box, time_s, view)
         self.number: int | None = None
         """Given on arrival."""
+        self.at_middle_s: float | None = None
+        """When it passed the middle of what is watched, or else came to rest."""
         self.announced: str | None = None
         """The id of the class that an event last named."""
         self.steady = False
         """Whether the last frame showed it whole and alone, and much as the one before did."""
         self.in_region = False
         self.observed: Subject | None = None
+        self.observed_whole = False
+        """Whether that was surely it, with none of it out of the picture."""
         self.latest: Observation | None = None
         self.seen_s = self.present_s = self.unnamed_s = self.placed_s = time_s
         self.found_s = time_s if subject.presence > Presence.GUESS else -math.inf
@@ -105,7 +113,24 @@ class Track:
         verdict, box = self.evidence.given or self.evidence.verdict, self.motion.box
         self.announced = verdict.class_id
         event = Event(kind, time_s, verdict.label, verdict.similarity, self.number, box)
-        return replace(event, class_id=verdict.class_id, candidates=verdict.candidates)
+        return replace(
+            event,
+            class_id=verdict.class_id,
+            candidates=verdict.candidates,
+            visit=self.visit,
+            direction=self.motion.direction if kind == "left" else None,
+        )
+
+    @cached_property
+    def visit(self) -> str:
+        return uuid.uuid4().hex
+
+    def locate(self, area: Box) -> None:
+        """Note where it is in the part of the picture that is watched."""
+        self.in_region |= self.motion.crossed(area)
+        if self.at_middle_s is None:
+            resting = self.seen_s - self.placed_s > _AT_REST_S
+            self.at_middle_s = self.seen_s if resting else self.motion.at_middle_s(area)
 
     def follow(self, subject: Subject, time_s: float) -> None:
         before, box, motion, elapsed_s = (
@@ -168,6 +193,7 @@ class Track:
         if subject.presence == Presence.GUESS and not self.number:
             self.evidence = evidence.fresh()  # each guess may be at something else
         self.observed, self._observed_s = subject.kept(), time_s
+        self.observed_whole = subject.prominent and not self.motion.at_edge(time_s)
         passing, sure = (
             time_s - self._whole_s >= _BROUGHT_IN_S,
             subject.prominent or subject.standing,

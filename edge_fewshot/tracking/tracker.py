@@ -143,7 +143,7 @@ class Tracker:
     def _advance(self, track: Track, gallery: Gallery) -> list[Event]:
         time_s, events = self._time_s, []
         track.evidence.strictness = self._strictness - _STANDING_LOOSER * track.subject.standing
-        track.in_region |= track.motion.crossed(self.area)
+        track.locate(self.area)
         if track.number or track.subject.prominent or (track.in_region and gallery.listed):
             track.observe(self._embedder, gallery, time_s)
         if other := track.evidence.weigh(

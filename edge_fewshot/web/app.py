@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from ..errors import AnotherPersonError, EdgeFewshotError, InputError, NotFoundError
 from ..live.loop import Live
-from . import camera_routes, gallery_routes, map_routes, monitoring, review_routes
+from . import camera_routes, catalogue_routes, gallery_routes, map_routes, monitoring, review_routes
 from .guard import Guard
 
 _STATUSES = {NotFoundError: 404, AnotherPersonError: 409, InputError: 400}
@@ -23,7 +23,8 @@ def create_app(live: Live, token: str) -> FastAPI:
     app = FastAPI(
         title="edge-fewshot", version=version("edge-fewshot"), docs_url=None, redoc_url=None
     )
-    for module in (monitoring, gallery_routes, camera_routes, review_routes, map_routes):
+    pages = gallery_routes, catalogue_routes, camera_routes, review_routes, map_routes
+    for module in (monitoring, *pages):
         module.add_routes(app, live)
     app.mount("/static", StaticFiles(directory=_STATIC))
 

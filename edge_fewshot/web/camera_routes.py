@@ -17,6 +17,7 @@ from ..camera import Frame
 from ..errors import NotFoundError
 from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
+from ..live.status import ASKING_KEYS
 from ..tracking.events import Event
 from .sending import From
 
@@ -24,14 +25,19 @@ MOST_VIEWERS = 20
 _PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 1 / 15
 _POLL_S, _KEEP_ALIVE_S = 0.08, 10
 _EVENTS_KEPT = 1000
+_TOTALS_SHOWN = 12
 
 
 class Key(BaseModel):
-    key: str = Field(pattern="^[ e1-9asdwurb]$")
+    key: str = Field(pattern="^[ e1-9asdwurbtnz]$")
 
 
 class Pick(BaseModel):
     class_id: str = Field(description="That of one of the status's candidates.")
+
+
+class Scan(BaseModel):
+    code: str = Field(max_length=200, description="A product's SKU or barcode.")
 
 
 class Answer(BaseModel):
@@ -76,7 +82,7 @@ def status_json(live: Live) -> dict[str, Any]:
         "busy": status.busy,
         "snaps": [_tag(snap) for snap in status.snaps],
         "prompt": status.prompt and asdict(status.prompt),
-        "camera": bool(frame and not status.problem),
+        "camera": bool(frame and not (status.problem or status.ended)),
         "size": frame.pixels.shape[1::-1] if frame else None,
         "subjects": [
             {
@@ -90,6 +96,11 @@ def status_json(live: Live) -> dict[str, Any]:
         ],
         "candidates": [{"key": key, **asdict(each)} for key, each in status.offered.items()],
         "numbered": [known.label for known in status.classes[:9]],
+        "totals": status.totals.to_json(_TOTALS_SHOWN),
+        "waiting": status.waiting,
+        "next_up": status.next_up and status.next_up.to_json(),
+        "code_starts": [key for key in ASKING_KEYS if key in live.roster.code_starts],
+        "ended": status.ended,
         "revision": live.recognizer.cache.revision.classes,
     }
 
@@ -97,6 +108,7 @@ def status_json(live: Live) -> dict[str, Any]:
 def add_routes(app: FastAPI, live: Live) -> None:
     _add_picture(app, live)
     _add_events(app, live)
+    _add_keys(app, live)
 
     @app.get("/api/status")
     async def status() -> dict[str, Any]:
@@ -125,6 +137,8 @@ def add_routes(app: FastAPI, live: Live) -> None:
                 return Response(to_jpeg(shrunk(picture.on(), 144)), media_type="image/jpeg")
         raise NotFoundError("That snap is no longer shown.")
 
+
+def _add_keys(app: FastAPI, live: Live) -> None:
     @app.post("/api/keys")
     def press(pressed: Key, sender: From) -> dict[str, Any]:
         """Press one of the window's keys. Returns the status."""
@@ -139,6 +153,22 @@ def add_routes(app: FastAPI, live: Live) -> None:
         if not live.pick(picked.class_id, sender):
             raise NotFoundError("That class is no longer offered. Show the subject again.")
         return status_json(live)
+
+    @app.post("/api/scan")
+    def scan(scanned: Scan, sender: From) -> dict[str, Any]:
+        """As a barcode scanner: pick that product, or teach it next. Returns the status."""
+        live.scan(scanned.code, sender)
+        return status_json(live)
+
+    @app.get("/api/totals")
+    async def totals() -> dict[str, object]:
+        """Each class's visits since the last reset, the largest first."""
+        return live.status.totals.to_json()
+
+    @app.delete("/api/totals", status_code=204)
+    def reset_totals() -> None:
+        """The history keeps every visit."""
+        live.reset_totals()
 
     @app.post("/api/answer")
     def answer(given: Answer, sender: From) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class Change(BaseModel):
 
     label: str | None = Field(None, description="A new name.")
     expires: str | None = Field(None, description="A span like 8h, a date, or null for never.")
+    details: dict[str, str] | None = Field(None, description="In place of all that it has.")
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
@@ -122,11 +123,14 @@ def _add_classes(app: FastAPI, live: Live) -> None:
     @app.get("/api/classes")
     def list_classes(
         search: str = "",
+        waiting: Annotated[bool | None, Query(description="Only those without snaps.")] = None,
         offset: Annotated[int, Query(ge=0)] = 0,
         limit: Annotated[int, Query(ge=1, le=20_000)] = 20_000,
     ) -> Json:
-        """In the order of enrolment. `total` counts all that match the search."""
-        found = [c for c in store.classes() if search.strip().casefold() in c.label.casefold()]
+        """In the order of enrolment, or the best match first. `total` counts all that match."""
+        roster = store.roster()
+        found = roster.search(search) if search.strip() else roster.classes
+        found = [known for known in found if waiting in (None, known.waiting)]
         with store.reading():
             shown = [
                 {**known.to_json(), "class_id": known.id, "snap_ids": store.snap_ids(known.id)}
@@ -142,15 +146,15 @@ def _add_classes(app: FastAPI, live: Live) -> None:
     async def change_class(
         change: Change, sender: From, label: str | None = None, class_id: str | None = None
     ) -> None:
-        """Rename a class, or set its expiry."""
-        command = Amend(target(label, class_id), change.label)
+        """Rename a class, or set its expiry or its details."""
+        command = Amend(target(label, class_id), change.label, details=change.details)
         if "expires" in change.model_fields_set:
             never = (change.expires or "").strip().lower() in ("", "never")
             command = replace(
                 command, expires="never" if never else parse_when(change.expires or "")
             )
-        elif change.label is None:
-            raise InputError('That changes nothing. Send a "label", or "expires".')
+        elif change.label is None and change.details is None:
+            raise InputError('That changes nothing. Send a "label", "expires" or "details".')
         await carried_out(live, command, sender)
 
     @app.post("/api/classes/join", status_code=204)

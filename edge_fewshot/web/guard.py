@@ -9,7 +9,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_MEGABYTES = {"/api/classify": 40, "/api/enrol": 200}
+MOST_MEGABYTES = {
+    "/api/classify": 40,
+    "/api/enrol": 200,
+    "/api/catalogue": 20,
+    "/api/classes": 1,
+    "/api/review/name": 1,
+    "/api/review/dismiss": 1,
+}
 _OTHER_BYTES = 16_000
 _YEAR_S = 365 * 86_400
 
@@ -39,7 +46,7 @@ class Guard:
         request = Request(scope)
         megabytes = MOST_MEGABYTES.get(scope["path"])
         limit = megabytes * 10**6 if megabytes else _OTHER_BYTES
-        too_large = f"This request may have {limit:,} bytes. Send fewer or smaller photos."
+        too_large = f"This request may have {limit:,} bytes. Send fewer or smaller files."
         received = 0
 
         async def counting() -> Message:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from anyio import to_thread
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
@@ -9,14 +10,14 @@ from ..enrolment.commands import Teach
 from ..images import shrunk, to_jpeg
 from ..labels import NONE_LABEL, label_key
 from ..live.loop import Live
-from .review import MOST_KEPT, Review
+from .review import MOST_OF_A_RECORDING, Review
 from .sending import From, carried_out, target
 
 _SNAPS_FROM_A_GROUP = 8
 
 
 class Chosen(BaseModel):
-    visits: list[str] = Field(min_length=1, max_length=MOST_KEPT)
+    visits: list[str] = Field(min_length=1, max_length=MOST_OF_A_RECORDING)
 
 
 class Naming(Chosen):
@@ -30,7 +31,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
 
     @app.get("/api/review")
     def groups() -> list[dict[str, Any]]:
-        """Recent unknown and unsure visits, with similar ones together."""
+        """Unknown and unsure visits, with similar ones together."""
         return review.groups()
 
     @app.get("/api/review/{visit_id}", response_class=Response)
@@ -43,14 +44,15 @@ def add_routes(app: FastAPI, live: Live) -> None:
     async def name(naming: Naming, sender: From) -> dict[str, str]:
         """Teach it what these visits showed."""
         items, label = review.find(naming.visits), naming.label
-        pictures = [item.picture.decode() for item in items[:_SNAPS_FROM_A_GROUP]]
+        whole = [item for item in items if item.quality[0]] or items
+        pictures = [item.picture.decode() for item in whole[:_SNAPS_FROM_A_GROUP]]
         none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
         taught = (await carried_out(live, command, sender)).enrolment
         assert taught
         if not taught.warnings:  # or some picture was left out, and is still to be named
-            review.settle(items, taught)
+            await to_thread.run_sync(review.settle, items, taught)
         return {"text": " ".join((taught.text, *taught.warnings))}
 
     @app.post("/api/review/dismiss", status_code=204)

@@ -97,8 +97,8 @@ class Console:
     def address(self) -> str:
         return address_of(self.host, self.port, self._secure)
 
-    def invitation(self) -> str:
-        return invitation(self.host, self.port, self._secure, self.token)
+    def invitation(self, page: str = "") -> str:
+        return invitation(self.host, self.port, self._secure, self.token + page)
 
     def close(self) -> None:
         self._live.stop()  # which ends the streams

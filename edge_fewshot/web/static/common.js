@@ -15,6 +15,8 @@ export const button = (text, onclick, className = "") =>
 export const counted = (count, noun) =>
   `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 
+export const brief = (details = {}) => Object.entries(details).map((pair) => pair.join(" ")).join(" · ");
+
 export function when(moment) {
   const date = new Date(moment);
   const today = date.toDateString() === new Date().toDateString();
@@ -25,7 +27,7 @@ export function when(moment) {
 export const PAGE_ID = (sessionStorage.page ??= Math.random().toString(36).slice(2));
 
 export async function api(method, path, { query, body, signal } = {}) {
-  const json = body && !(body instanceof FormData);
+  const json = body && !(body instanceof FormData || body instanceof Blob);
   const response = await fetch(`api/${path}${query ? `?${new URLSearchParams(query)}` : ""}`, {
     method,
     signal,
@@ -53,18 +55,7 @@ export function field(text, properties) {
   return { input, label: element("label", {}, text, input) };
 }
 
-/** A field that suggests the names of existing classes. */
-export function nameField(text, properties = {}) {
-  const made = field(text, { maxLength: 120, ...properties });
-  made.input.setAttribute("list", "labels");
-  made.input.oninput = async () => {
-    const { classes } = await api("GET", "classes", { query: { search: made.input.value, limit: 20 } });
-    $("labels").replaceChildren(...classes.map(({ label }) => element("option", { value: label })));
-  };
-  return made;
-}
-
-/** Ask before acting. If the action fails, the dialog stays open and says why.
+/** Ask before acting; or, without an action, just tell. If it fails, the dialog stays and says why.
  *
  * The action gets a signal that fires if the dialog is closed meanwhile, and whether the user has
  * said that faces which differ are of one person.
@@ -77,9 +68,11 @@ export function ask(title, parts, verb, action) {
   $("dialog-body").replaceChildren(...[...parts, same].map((part) => part.label ?? part));
   $("dialog-error").textContent = "";
   Object.assign(ok, { textContent: verb, disabled: false });
+  $("dialog-cancel").hidden = !action;
   dialog.oncancel = $("dialog-cancel").onclick = () => (cancelled.abort(), dialog.close());
   dialog.firstElementChild.onsubmit = async (event) => {
     event.preventDefault();
+    if (!action) return dialog.close();
     ok.disabled = true;
     const error = await action(cancelled.signal, same.input.checked).then(() => null, (failure) => failure);
     if (cancelled.signal.aborted) return;

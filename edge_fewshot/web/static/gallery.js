@@ -1,6 +1,8 @@
 // The classes with their snaps, a screenful at a time.
 
-import { $, api, ask, button, counted, element, field, nameField, toast, when } from "./common.js";
+import { editDetails, importCatalogue } from "./catalogue.js";
+import { $, api, ask, brief, button, counted, element, field, toast, when } from "./common.js";
+import { nameField } from "./names.js";
 
 const PAGE = 24;
 let shown = PAGE, latest = 0;
@@ -8,36 +10,37 @@ let shown = PAGE, latest = 0;
 export { load as open, load as changed };
 
 async function load() {
-  const [search, request] = [$("search").value, ++latest];
-  const found = await api("GET", "classes", { query: { search, limit: shown } });
+  const [search, waiting, request] = [$("search").value, $("only-waiting").checked, ++latest];
+  const found = await api("GET", "classes", { query: { search, limit: shown, ...(waiting && { waiting }) } });
   if (request !== latest) return;
   const cards = found.classes.map(card);
-  if (found.none_of_mine.length && !search) {
+  if (found.none_of_mine.length && !search && !waiting) {
     cards.push(element("article", { className: "card" },
       element("h3", {}, "None of mine"), snaps(found.none_of_mine, "none of mine")));
   }
   $("classes").replaceChildren(...cards);
-  $("count").textContent = found.total || search
+  $("count").textContent = found.total || search || waiting
     ? counted(found.total, "class")
     : "Nothing is enrolled yet. Use the camera on the Live page, or enrol from photos.";
   $("more").hidden = found.total <= shown;
 }
 
 function card(known) {
-  const { label, snap_ids: ids, expires, words } = known;
-  const facts = [counted(ids.length, "snap"), words && `“${words}”`, expires && `until ${when(expires)}`];
-  const actions = { Rename: rename, Add: upload, Expiry: expire, Join: join, Delete: forget };
+  const { label, snap_ids: ids, expires, words, details } = known;
+  const facts = [ids.length || words ? counted(ids.length, "snap") : "Waiting to be taught", words && `“${words}”`, expires && `until ${when(expires)}`];
+  const actions = { Rename: rename, Add: upload, Details: (chosen) => editDetails(chosen, load), Expiry: expire, Join: join, Delete: forget };
   return element("article", { className: "card", ariaLabel: label },
     element("div", {}, element("h2", {}, label), element("p", { className: "dim small" }, facts.filter(Boolean).join(" · "))),
-    snaps(ids, label),
+    details && element("p", { className: "details small" }, brief(details)),
+    ids.length && snaps(ids, label, Boolean(details || words)),
     element("div", { className: "row actions" }, ...Object.entries(actions).map(([text, action]) =>
       button(text, () => action(known), action === forget ? "bad" : ""))));
 }
 
-function snaps(ids, label) {
+function snaps(ids, label, stays = false) {
   const picture = (id, alt) => element("img", { loading: "lazy", src: `api/snaps/${id}`, alt });
   const remove = (id) => {
-    const note = ids.length > 1 ? "This cannot be undone." : "It is the last one, so its class goes too.";
+    const note = ids.length > 1 || stays ? "This cannot be undone." : "It is the last one, so its class goes too.";
     change("Delete this snap?", [picture(id, ""), element("p", {}, note)], "Delete", () => api("DELETE", `snaps/${id}`));
   };
   return element("div", { className: "snaps" }, ...ids.map((id, index) =>
@@ -88,8 +91,8 @@ function inOwnZone(text) {
 function join({ label, class_id }) {
   const into = nameField("Move its snaps into the class called");
   const note = element("p", { className: "dim small" }, "The two keep the later of their expiries.");
-  change(`Join “${label}” to another class`, [into, note], "Join", () =>
-    api("POST", "classes/join", { query: { class_id, into: into.input.value } }));
+  change(`Join “${label}” to another class`, [into, note], "Join", async () =>
+    api("POST", "classes/join", { query: { class_id, into: await into.meant() } }));
 }
 
 function forget({ label, class_id }) {
@@ -103,7 +106,7 @@ function upload(known) {
   const title = known ? `Add photos to “${known.label}”` : "Enrol from photos";
   change(title, known ? [photos] : [name, photos], "Enrol", async (signal, samePerson) => {
     const body = new FormData();
-    body.append(...(known ? ["class_id", known.class_id] : ["label", name.input.value]));
+    body.append(...(known ? ["class_id", known.class_id] : ["label", await name.meant()]));
     body.append("same_person", samePerson);
     for (const photo of photos.input.files) body.append("photos", photo);
     const done = await api("POST", "enrol", { body, signal });
@@ -112,5 +115,6 @@ function upload(known) {
 }
 
 $("upload").onclick = () => upload();
-$("search").oninput = () => ((shown = PAGE), load());
+$("import").onclick = () => importCatalogue(load);
+$("search").oninput = $("only-waiting").onchange = () => ((shown = PAGE), load());
 $("more").onclick = () => ((shown += 2 * PAGE), load());

@@ -1,8 +1,11 @@
 // The live picture, the keys, and the recent visits.
 
-import { $, PAGE_ID, api, element, when } from "./common.js";
+import { $, PAGE_ID, api, ask, brief, counted, element, when } from "./common.js";
+import { complete } from "./names.js";
+import { keystrokes } from "./scanner.js";
 
-let timer, numbered, offered = [], sending = Promise.resolve(), unanswered = 0;
+const completions = complete($("answer"), $("completions"));
+let timer, numbered, totals, nextUp, codeStarts = [], offered = [], sending = Promise.resolve(), unanswered = 0;
 
 export function open() {
   close();
@@ -28,6 +31,8 @@ export function update(status) {
   showSnaps(status.snaps);
   showNumbered(status.numbered);
   showCandidates(status.candidates);
+  showTotals(status.totals);
+  showLineup(status);
   for (const key of document.querySelectorAll("#keys button:not([data-key=u], [data-key=r]), #numbered button")) key.disabled = !status.camera;
   // A status from before our own key press must not take the name field away again.
   if (!unanswered) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);
@@ -83,15 +88,40 @@ function showCandidates(candidates) {
   }));
 }
 
+function showTotals(now) {
+  if (JSON.stringify(now) === totals) return;
+  totals = JSON.stringify(now);
+  const { since, total, unknown, classes } = now;
+  const others = total - unknown - classes.reduce((sum, { count }) => sum + count, 0);
+  const line = (label, count, className = "") =>
+    element("li", { className: `line ${className}` }, element("span", {}, label), element("span", {}, count.toLocaleString()));
+  $("since").textContent = `since ${when(since)}`;
+  $("totals").replaceChildren(...[
+    ...classes.map(({ label, count }) => line(label, count)),
+    others && line("other classes", others, "dim"), unknown && line("unknown", unknown, "warn"), line("In all", total, "sum"),
+  ].filter(Boolean));
+}
+
+function showLineup({ waiting, next_up, code_starts, camera, prompt }) {
+  [nextUp, codeStarts] = [next_up, code_starts];
+  $("catalogue").hidden = !waiting || !camera;
+  $("teach").hidden = Boolean(next_up);
+  setText($("waiting"), `${counted(waiting, "product")} without snaps.`);
+  $("lineup").hidden = !next_up || Boolean(prompt);
+  setText($("next-up"), next_up?.label ?? "");
+  setText($("next-details"), brief(next_up?.details));
+}
+
 function showPrompt(prompt) {
   const opening = prompt && $("prompt").hidden;
   $("prompt").hidden = !prompt;
   $("keys").hidden = Boolean(prompt);
+  $("completions").hidden = !prompt;
   if (!prompt) return;
   $("question").textContent = prompt.question;
   $("answer").placeholder = prompt.default;
   if (opening) {
-    $("answer").value = "";
+    completions.clear();
     $("answer").focus();
   }
 }
@@ -116,28 +146,37 @@ async function send(path, body) {
 
 function press(key) {
   // At once, so that the very next key is already text.
-  if (" ew".includes(key)) showPrompt({ question: "Name", default: "" });
+  if (key === "w" || (" e".includes(key) && !nextUp)) showPrompt({ question: "Name", default: "" });
   send("keys", { key });
 }
 
-for (const key of document.querySelectorAll("#keys button")) key.onclick = () => press(key.dataset.key);
+for (const key of document.querySelectorAll("[data-key]")) key.onclick = () => press(key.dataset.key);
+$("reset").onclick = () => ask("Reset the totals?", [element("p", {}, "The history keeps every visit.")], "Reset", () => api("DELETE", "totals"));
 $("cancel").onclick = () => send("answer", { text: null });
 $("prompt").onsubmit = (event) => {
   event.preventDefault();
   send("answer", { text: $("answer").value });
-  $("answer").value = ""; // another question may follow
+  completions.clear(); // another question may follow
 };
 
-addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if ($("live-page").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (key === "escape") return send("answer", { text: null });
-  // Space on a button that has the keyboard's focus presses that button.
-  const taken = !$("prompt").hidden || (key === " " && event.target.matches("button"));
+function pressTyped(character) {
+  const key = character.toLowerCase();
   // By its id, because the device may be offering something else by the time that this arrives.
   const picked = offered.find((candidate) => candidate.key === key);
-  if (picked && !taken) return send("pick", { class_id: picked.class_id });
-  if (taken || !/^[ e1-9wurb]$/.test(key)) return;
-  event.preventDefault();
-  press(key);
+  if (picked) send("pick", { class_id: picked.class_id });
+  else if (/^[ e1-9wurbtnz]$/.test(key)) press(key);
+}
+
+const typing = keystrokes(pressTyped, (code) => send("scan", { code }));
+
+addEventListener("keydown", (event) => {
+  const { key } = event;
+  if ($("live-page").hidden || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (key === "Escape") return send("answer", { text: null });
+  // Space on a button that has the keyboard's focus presses that button.
+  if (!$("prompt").hidden || (key === " " && event.target.matches("button"))) return;
+  const lower = key.toLowerCase();
+  // What follows such a key is a name, and must not be held back.
+  const asks = " ew".includes(lower) && !codeStarts.includes(lower);
+  if (key === "Enter" ? typing.enter() : key.length === 1 && typing.add(key, asks)) event.preventDefault();
 });

@@ -19,7 +19,7 @@ function listen() {
   stream.onerror = () => showLink("Not connected", "bad");
   stream.onmessage = ({ data }) => {
     const status = JSON.parse(data);
-    showLink(...(status.camera ? ["Watching", "good"] : ["No camera", "warn"]));
+    showLink(...(status.camera ? ["Watching", "good"] : [status.ended ? "Recording ended" : "No camera", "warn"]));
     page.update?.(status);
     if (revision && revision !== status.revision) page.changed?.();
     revision = status.revision;

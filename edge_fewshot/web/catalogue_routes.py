@@ -1,0 +1,59 @@
+"""The catalogue in and out, and completing a name from it."""
+
+import io
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Query, Request, Response
+
+from ..catalogue.table import read_table
+from ..catalogue.writing import ENCODING, write_catalogue
+from ..errors import InputError
+from ..live.loop import Live
+from ..live.naming import MOST_COMPLETIONS
+from ..photos import Upload
+from .sending import From
+
+_FILE_BODY = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    "required": True,
+}
+Typed = Annotated[str, Query(max_length=200)]
+
+
+def add_routes(app: FastAPI, live: Live) -> None:
+    recognizer, one_at_a_time = live.recognizer, CapacityLimiter(1)
+
+    @app.post("/api/catalogue", openapi_extra={"requestBody": _FILE_BODY})
+    async def import_catalogue(
+        request: Request, sender: From, name_column: str | None = None
+    ) -> dict[str, Any]:
+        """The body is a CSV or XLSX file. Its paths of photos are not followed."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise InputError("Send the file itself as the body: curl --data-binary @products.csv")
+        file = Upload("The file", await request.body())
+
+        def work() -> dict[str, Any]:
+            done = recognizer.import_table(read_table(file, name_column), None, sender.cause)
+            recognizer.cache.refresh()
+            return {**vars(done), "text": done.text}
+
+        return await to_thread.run_sync(work, limiter=one_at_a_time)
+
+    @app.get("/api/catalogue", response_class=Response)
+    def catalogue() -> Response:
+        """Every class with its details, as CSV."""
+        write_catalogue(text := io.StringIO(), recognizer.classes())
+        headers = {"Content-Disposition": 'attachment; filename="catalogue.csv"'}
+        return Response(text.getvalue().encode(ENCODING), 200, headers, "text/csv")
+
+    @app.get("/api/names")
+    def names(text: Typed) -> list[str]:
+        """The likeliest names for part of a name or of a code."""
+        return [known.label for known in live.roster.search(text)[:MOST_COMPLETIONS]]
+
+    @app.get("/api/names/meant")
+    def meant(text: Typed) -> str:
+        """The name of the class with that code, or that name but for its accents. Or the text."""
+        known = recognizer.store.roster().meant(text)
+        return known.label if known else text
