@@ -99,8 +99,7 @@ def main():
         live.on_event.append(
             lambda event: events.update({event.kind: events.get(event.kind, 0) + 1})
         )
-        with closing(History(recognizer.store)) as history, closing(Console(live, "0")) as console:
-            live.on_event.append(history.outbox.put)
+        with closing(History(live)), closing(Console(live, "0")) as console:
             threading.Thread(target=use, args=(console, camera, live), daemon=True).start()
             live.run()
     print(f"{camera.count:,} frames: {events}")

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import shutil
 import socket
 import sqlite3
@@ -13,6 +14,7 @@ import threading
 import time
 import zlib
 from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import cv2
@@ -171,8 +173,8 @@ def started(*command, **options):
 class Running:
     """`edge-fewshot run --json` in the background."""
 
-    def __init__(self, *arguments, **options):
-        command = [*COMMAND, "run", "--json", *map(str, arguments)]
+    def __init__(self, *arguments, command=("run", "--json"), **options):
+        command = [*COMMAND, *command, *map(str, arguments)]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes, **options)
         self.events, self.notes, self._unread = [], [], queue.Queue()
@@ -210,6 +212,34 @@ class Running:
                 reader.join()
         assert "Traceback" not in "".join(self.notes), "".join(self.notes)
         assert failure or self.process.returncode == 0, self.notes
+
+
+def client_of(run):
+    """Asks the API of a running console."""
+    link = wait_for(lambda: re.search(r"(http://[^/]+)/\?token=([\w-]+)", "".join(run.notes)))
+
+    def ask(method, path, **more):
+        token = {"Authorization": f"Bearer {link[2]}"}
+        return requests.request(method, f"{link[1]}/api/{path}", headers=token, **more)
+
+    return ask
+
+
+@contextmanager
+def receiver(port=0):
+    """A webhook's address, and the events that it gets."""
+    got = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            got.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", port), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", got
+        server.shutdown()
 
 
 def certificate(folder):

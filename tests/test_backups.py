@@ -108,7 +108,13 @@ def test_a_nightly_backup_goes_on_whatever_has_been_erased(recognizer, tmp_path,
         )
     ):
         for label in (MUG, TEA, None):
-            visits.begin(recognizer.store, f"{number} {label}", recognizer.store.get(label).id, 0.8, time.time())
+            visits.begin(
+                recognizer.store,
+                f"{number} {label}",
+                recognizer.store.get(label).id,
+                0.8,
+                time.time(),
+            )
         recognizer.backup(tmp_path / "nightly.db")
         change()
     recognizer.backup(tmp_path / "nightly.db")

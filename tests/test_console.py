@@ -110,6 +110,44 @@ def test_one_tap_picks_a_candidate(twins, tmp_path, width, by_key):
         expect(page.locator("#offer")).to_be_hidden()
 
 
+def test_a_catalogue_is_imported_taught_counted_and_edited(tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 60))
+    (sheet := tmp_path / "shop.csv").write_text(f"name;SKU\nBröd;1\nJuice;00731\n;2\nTea;{MARKUP}")
+    with console(390, "--source", clip, "--store", tmp_path / "store.db") as (page, run):
+        page.get_by_role("link", name="Gallery").click()
+        page.get_by_role("button", name="Import a catalogue").click()
+        page.locator("dialog input[type=file]").set_input_files(sheet)
+        page.get_by_role("button", name="Import", exact=True).click()
+        expect(page.locator("#dialog-body")).to_contain_text("Row 4")
+        pause(page)
+        confirm(page)
+        expect(page.get_by_role("article", name="Tea")).to_contain_text(MARKUP)
+        page.get_by_role("article", name="Juice").get_by_role("button", name="Details").click()
+        page.get_by_role("button", name="Add a detail").click()
+        page.keyboard.type("price\t1,90")
+        confirm(page)
+        page.get_by_role("link", name="Live").click()
+        expect(page.locator("#headline")).to_have_text("unknown")
+        page.keyboard.type(" brod")
+        expect(page.locator("#completions button")).to_have_text(["Bröd"])
+        page.keyboard.press("Tab")
+        expect(page.locator("#answer")).to_have_value("Bröd")
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Teach them in turn").click()
+        expect(page.locator("#next-up")).to_have_text("Bröd")
+        page.keyboard.type("00731\n")
+        expect(page.locator("#next-up")).to_have_text("Juice")
+        page.keyboard.press("Space")
+        run.expect(event="identified", details={"SKU": "00731", "price": "1,90"})
+        expect(page.locator("#totals li")).to_have_text(["Juice1", "In all1"])
+        page.keyboard.press("z")
+        expect(page.locator("#totals li")).to_have_text(["In all0"])
+        assert (
+            'Juice,00731,"1,90"'
+            in page.request.get(page.url.replace("#live", "api/catalogue")).text()
+        )
+
+
 def test_gallery_and_map(shop, photos):
     with console(1280, "--no-camera", "--store", shop) as (page, _):
         page.get_by_role("link", name="Gallery").click()

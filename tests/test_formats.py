@@ -33,7 +33,12 @@ def test_every_format_opens_whole_and_is_migrated(tmp_path, photos, version):
             (MILK, 1),
         ]
         assert recognizer.classify(photos / MILK / "0.jpg")[0].label == MILK
-        assert [visit.label for visit in visits.listed(recognizer.store)] == [MUG]
+        (visit,) = visits.listed(recognizer.store)
+        later = visit.camera, visit.direction, recognizer.store.get(MUG).details.get("SKU")
+        assert (visit.label, *later) == (
+            MUG,
+            *(["till", "left", "00731"] if version > 4 else [None] * 3),
+        )
 
 
 def layout(path):

@@ -57,7 +57,9 @@ def test_the_oldest_visits_go(recognizer, monkeypatch):
     monkeypatch.setattr(visits, "MOST_VISITS", 3)
     visits.set_retention(recognizer.store, None)
     for number in range(5):
-        visits.begin(recognizer.store, str(number), recognizer.store.get(MUG).id, number, 1000 + number)
+        visits.begin(
+            recognizer.store, str(number), recognizer.store.get(MUG).id, number, 1000 + number
+        )
     visits.prune(recognizer.store, 2000)
     assert [visit.similarity for visit in visits.listed(recognizer.store)] == [2, 3, 4]
 

@@ -20,6 +20,7 @@ from edge_fewshot.outputs.webhook import Webhook
 from edge_fewshot.tracking.events import Event
 from support import (
     JUICE,
+    MILK,
     MUG,
     TEA,
     Running,
@@ -28,6 +29,7 @@ from support import (
     free_port,
     listening,
     program,
+    receiver,
     showing,
     started,
     wait_for,
@@ -73,6 +75,13 @@ class Mosquitto(ExitStack):
 
     def on(self, topic):
         return [payload for heard, payload in self.heard if heard == topic]
+
+    def rendered(self, config):
+        """An entity's state, as Home Assistant would work it out."""
+        template = jinja2.sandbox.ImmutableSandboxedEnvironment().from_string(
+            config["value_template"]
+        )
+        return template.render(value_json=json.loads(self.on(config["state_topic"])[-1]))
 
 
 def test_a_broker_that_is_killed_loses_no_event(shop, tmp_path):
@@ -129,16 +138,30 @@ def test_home_assistant_over_tls(shop, tmp_path, commands):
         if t.endswith("/config") and text and "/total" not in t
     }
     assert configs.keys() == {"sensor", "binary_sensor", "event", *["button"] * commands}
-
-    def rendered(config):
-        template = jinja2.sandbox.ImmutableSandboxedEnvironment().from_string(
-            config["value_template"]
-        )
-        return template.render(value_json=json.loads(broker.on(config["state_topic"])[-1]))
+    rendered = broker.rendered
 
     assert rendered(configs["sensor"]) == ("item 4" if commands else "unknown subject")
     assert rendered(configs["binary_sensor"]) == "ON"
     assert json.loads(rendered(configs["event"]))["event_type"] in configs["event"]["event_types"]
+
+
+def test_each_class_has_a_sensor_of_its_total_until_it_is_forgotten(shop, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 1.5), *showing(JUICE, 2)])
+    with Mosquitto(tmp_path) as broker:
+
+        def sensors():
+            latest = {t: text for t, text in broker.heard if "/total" in t and "/config" in t}
+            configs = [json.loads(text) for text in latest.values() if text]
+            return {config["name"]: broker.rendered(config) for config in configs}
+
+        broker.start()
+        run = ("run", "--source", clip, "--store", shop, "--mqtt", broker.address, "--name", "door")
+        wanted = {"Total": "2", "Total unknown": "1", f"Total {MUG}": "1", f"Total {MILK}": "0"}
+        cli(*run)
+        wait_for(lambda: sensors() == wanted | {f"Total {TEA}": "0"})
+        cli("forget", TEA, "--store", shop)
+        cli(*run)
+        wait_for(lambda: sensors() == wanted)
 
 
 def test_doctor_tries_the_login(shop, tmp_path):
@@ -193,14 +216,7 @@ def test_an_event_that_breaks_its_receiver_holds_up_no_other():
 
 
 def test_late_events_have_the_names_of_now(shop, tmp_path):
-    port, got = free_port(), []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            got.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
+    port = free_port()
     frames = [*showing(MUG, 2), *showing(TEA, 2), *showing(JUICE, 40)]
     source = ["--source", write_video(tmp_path / "clip.mp4", frames), "--realtime"]
     with Running(*source, "--webhook", f"http://127.0.0.1:{port}", "--store", shop) as run:
@@ -208,10 +224,8 @@ def test_late_events_have_the_names_of_now(shop, tmp_path):
         cli("forget", MUG, "--store", shop)
         cli("rename", TEA, "chai", "--store", shop)
         time.sleep(1)  # for the running camera to notice
-        with HTTPServer(("127.0.0.1", port), Receiver) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
+        with receiver(port) as (_, got):
             wait_for(lambda: len(got) >= 4)
-            server.shutdown()
     assert [event["label"] for event in got[:4]] == [None, None, "chai", "chai"]
 
 

@@ -128,7 +128,9 @@ def test_vectors_of_two_models_never_meet(recognizer, shop):
 
 def test_a_retention_period_stays_until_it_is_changed(recognizer):
     visits.set_retention(recognizer.store, timedelta(days=365))
-    visits.begin(recognizer.store, "old", recognizer.store.get(MUG).id, 0.8, time.time() - 100 * 86_400)
+    visits.begin(
+        recognizer.store, "old", recognizer.store.get(MUG).id, 0.8, time.time() - 100 * 86_400
+    )
     for keep, kept in ((None, 1), (timedelta(days=99), 0)):
         visits.set_retention(recognizer.store, keep)
         recognizer.cache.refresh()

@@ -24,6 +24,18 @@ def grown(mask: Pixels, by: int) -> Pixels:
     return cv2.dilate(mask, np.ones((2 * by + 1, 2 * by + 1), np.uint8))
 
 
+def eroded(mask: Pixels, shape: Pixels = SQUARE) -> Pixels:
+    return cv2.erode(mask, shape)
+
+
+def opened(mask: Pixels, shape: Pixels = SQUARE) -> Pixels:
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, shape)
+
+
+def closed(mask: Pixels) -> Pixels:
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, DISC)
+
+
 def share(mask: Pixels) -> float:
     """Of the picture."""
     return cv2.countNonZero(mask) / mask.size
@@ -57,7 +69,7 @@ def hull(outline: Pixels) -> Pixels:
 def outlines(changed: Pixels) -> list[Pixels]:
     """One solid mask for each thing that is large enough, largest first."""
     # Thin parts count only next to thick ones: a handle does, and a shadow's edge does not.
-    near = cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE), DISC, iterations=2)
+    near = cv2.dilate(opened(changed), DISC, iterations=2)
     count, numbers = cv2.connectedComponents(near)
     changed = changed & near
     areas = np.bincount(numbers[changed > 0], minlength=count)
@@ -75,6 +87,6 @@ def outlines(changed: Pixels) -> list[Pixels]:
 
 
 def solid(mask: Pixels) -> Pixels:
-    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, DISC)
-    contours = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(closed, contours, -1, 255, cv2.FILLED)
+    filled = closed(mask)
+    contours = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(filled, contours, -1, 255, cv2.FILLED)

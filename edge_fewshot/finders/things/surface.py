@@ -6,7 +6,19 @@ import cv2
 import numpy as np
 
 from ...images import Floats, Pixels, resized, shrunk
-from .masks import DISC, SMALLEST, SQUARE, as_mask, grown, joined, share, solid
+from .masks import (
+    DISC,
+    SMALLEST,
+    SQUARE,
+    as_mask,
+    closed,
+    eroded,
+    grown,
+    joined,
+    opened,
+    share,
+    solid,
+)
 
 MOST_IN_A_PHOTO = 30
 
@@ -66,8 +78,8 @@ def things_on_surface(pixels: Pixels) -> list[Pixels]:
 
 def _on_rim(outline: Pixels) -> float:
     """As a share of its border."""
-    border = share(outline & ~cv2.erode(outline, SQUARE, borderValue=0))
-    return 1 - share(outline & ~cv2.erode(outline, SQUARE)) / border
+    inner: Pixels = cv2.erode(outline, SQUARE, borderValue=0)
+    return 1 - share(outline & ~eroded(outline)) / share(outline & ~inner)
 
 
 def _largest(picture: Pixels) -> Pixels:
@@ -83,16 +95,16 @@ def _tinted(colours: Floats, surface: Floats) -> Pixels:
 
 
 def _bare(marked: Pixels, rim: Pixels) -> Pixels:
-    free = ~cv2.morphologyEx(marked, cv2.MORPH_CLOSE, DISC)
+    free = ~closed(marked)
     count, numbers = cv2.connectedComponents(free, connectivity=4)
     along_rim = np.bincount(numbers[rim & free > 0], minlength=count)
-    return as_mask((along_rim > _OF_RIM * cv2.countNonZero(rim))[numbers])
+    return as_mask(np.isin(numbers, np.flatnonzero(along_rim > _OF_RIM * cv2.countNonZero(rim))))
 
 
 def _surface(colours: Floats, bare: Pixels) -> Floats:
     """As it would be with nothing on it."""
     height, width = bare.shape
-    weight = cv2.erode(bare, DISC).astype(np.float32) / 255
+    weight = eroded(bare, DISC).astype(np.float32) / 255
     coarse = (width // 8 + 1, height // 8 + 1)
     known = resized(np.dstack([colours * weight[..., None], weight]), *coarse)
     near, far = (cv2.GaussianBlur(known, (0, 0), sigma) for sigma in (1, 6))
@@ -112,19 +124,19 @@ def _outlines(covered: Pixels, differing: tuple[Pixels, Pixels], edges: Pixels) 
     changed, shaded = differing
     # Lines, such as the grain of wood or the edge of a shelf, are no things.
     bodies = cv2.morphologyEx(covered, cv2.MORPH_OPEN, DISC, iterations=2, borderValue=0)
-    covered = joined(covered, bodies) & grown(bodies, 8)
-    seen = changed & (cv2.erode(covered, SQUARE) | (grown(covered, 3) & ~shaded))
-    shadows = grown(cv2.morphologyEx(shaded & ~edges, cv2.MORPH_OPEN, DISC), 2) & shaded
+    covered = cv2.bitwise_and(joined(covered, bodies), grown(bodies, 8))
+    seen: Pixels = changed & (eroded(covered) | (grown(covered, 3) & ~shaded))
+    shadows = grown(opened(shaded & ~edges, DISC), 2) & shaded
     count, numbers, stats, _ = cv2.connectedComponentsWithStats(grown(seen, 1) | bodies)
     areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
     least = max(SMALLEST * seen.size, _CRUMB * areas.max())
     found, near_edges = [], grown(edges, 1)
     for number in np.argsort(-areas)[: min(MOST_IN_A_PHOTO, np.count_nonzero(areas >= least))]:
-        whole = (seen | cv2.erode(bodies, DISC)) & as_mask(numbers == number)
+        whole = (seen | eroded(bodies, DISC)) & as_mask(numbers == number)
         # A grey thing looks like a shadow, but has nothing beside it that could cast one.
         lit = whole & ~shadows
         outline = solid(lit if share(lit & ~shaded) > 0.4 * share(whole) else whole)
-        border = outline & ~cv2.erode(outline, SQUARE)
+        border = outline & ~eroded(outline)
         if share(border & near_edges) > _OUTLINED * share(border):
             found.append(outline)
     return found

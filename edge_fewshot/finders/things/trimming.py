@@ -5,7 +5,7 @@ import numpy as np
 
 from ...images import Picture, resized
 from ..subject import outlined
-from .masks import SQUARE, as_mask, grown, joined
+from .masks import as_mask, grown, joined, opened
 
 _SIDE = 128
 # The fringe is at most this share of the picture deep.
@@ -28,8 +28,7 @@ def trimmed(picture: Picture) -> Picture:
     off = pixels - light[..., None] * surface
     alike = as_mask(np.einsum("...c,...c", off, off) < _ALIKE**2)
     shallow = as_mask(cv2.distanceTransform(inside, cv2.DIST_L2, 3) < _DEPTH * _SIDE)
-    kept = inside & ~joined((alike & shallow) | ~inside, ~inside)
-    kept = cv2.morphologyEx(kept, cv2.MORPH_OPEN, SQUARE)
+    kept = opened(inside & ~joined((alike & shallow) | ~inside, ~inside))
     if 2 * cv2.countNonZero(kept) < cv2.countNonZero(inside):
         return picture  # it has the surface's own colour
     return outlined(picture.pixels, cv2.GaussianBlur(kept, (3, 3), 0.6), entire=True).picture
