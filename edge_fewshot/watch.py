@@ -127,6 +127,7 @@ class Watch:
     def close(self) -> list[Event]:
         if self._save_s < math.inf:
             self._save_scene()
+        self._save_s = math.inf
         return self._ended()
 
     def _ended(self) -> list[Event]:

@@ -108,13 +108,10 @@ def test_a_nightly_backup_goes_on_whatever_has_been_erased(recognizer, tmp_path,
         )
     ):
         for label in (MUG, TEA, None):
-            visits.begin(
-                recognizer.store,
-                f"{number} {label}",
-                recognizer.store.get(label).id,
-                0.8,
-                time.time(),
-            )
+            known = label and recognizer.store.find(label)
+            if known or not label:
+                visit, class_id = f"{number} {label}", known and known.id
+                visits.begin(recognizer.store, visit, class_id, 0.8, time.time())
         recognizer.backup(tmp_path / "nightly.db")
         change()
     recognizer.backup(tmp_path / "nightly.db")

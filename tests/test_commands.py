@@ -39,6 +39,7 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
                 "box": [0, 0, 380, 380],
                 "class_id": class_id,
                 "candidates": [{**shown, "class_id": class_id}],
+                "details": {},
             }
         ],
     }
@@ -151,6 +152,7 @@ def test_a_file_gives_the_same_events_each_time(tmp_path, video):
     run = ("run", "--source", video, "--headless", "--json", *store)
     first, second = lines(cli(*run)), lines(cli(*run, "--save-video", tmp_path / "out.mp4"))
     assert all(datetime.fromisoformat(event.pop("at")).tzinfo for event in first + second)
+    assert len({event.pop("visit") for event in first + second}) == 8
     assert first == second
     assert [(e["event"], e["label"]) for e in first] == [
         (kind, label) for label in (MUG, None, TEA, None) for kind in ("arrived", "left")

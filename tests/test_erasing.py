@@ -72,9 +72,9 @@ def leave_copies(store):
         db.executescript("""
             PRAGMA secure_delete=OFF;
             INSERT INTO classes VALUES ('x', 'x', 0, 0, 'the label, stray class', 0, 0, 0, NULL);
-            INSERT INTO listed VALUES ('x', 'x', 'the label, stray listed', 0, 0, NULL, 0);
-            INSERT INTO snaps VALUES ('x', 0, 0, 'x', 'the digest, stray snap', NULL, 0, 0);
-            INSERT INTO visits VALUES ('the id, stray visit', 'x', 0, 0, 0);
+            INSERT INTO listed VALUES ('x', 'x', 'the label, stray listed', 0, 0, NULL, 0, NULL);
+            INSERT INTO snaps VALUES ('x', 0, 0, 'x', 'the digest, stray snap', NULL, 0, 0, NULL);
+            INSERT INTO visits VALUES ('the id, stray visit', 'x', 0, 0, 0, NULL, NULL);
             INSERT INTO changes VALUES ('the id, stray change', 0, '', '', 'x');
             DELETE FROM classes WHERE id='x'; DELETE FROM listed WHERE id='x';
             DELETE FROM snaps WHERE id='x'; DELETE FROM visits WHERE class='x';

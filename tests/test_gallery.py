@@ -1,5 +1,8 @@
 """Recognition, unknowns and corrections, through the real model."""
 
+import json
+
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,7 +18,7 @@ from edge_fewshot.finders.pipelines import load_pipeline
 from edge_fewshot.gallery import clusters, metric
 from edge_fewshot.images import unit
 from edge_fewshot.progress import silent
-from support import JUICE, MILK, MUG, PRODUCTS, TEA
+from support import JUICE, MILK, MUG, PRODUCTS, TEA, product_photo
 
 
 def answers(recognizer, photos):
@@ -86,6 +89,16 @@ def test_a_correction_holds_at_once_and_can_be_corrected(recognizer, photos, rig
     assert "" not in [known.label for known in recognizer.classes()]
     recognizer.correct(photo, MUG)
     assert recognizer.classify(photo)[0].label == MUG
+
+
+def test_a_correction_takes_no_similar_snap_out_of_its_cluster(tmp_path):
+    with Recognizer.open(tmp_path / "store.db") as recognizer:
+        photos = [product_photo(MUG, number) for number in (0, 2)]
+        recognizer.enrol(MUG, [cv2.resize(photo, (200, 200)) for photo in photos])
+        recognizer.correct(photos[0], MUG)
+        with recognizer.store.reading() as db:
+            (members,) = db.execute("SELECT members FROM clusters").fetchone()
+    assert sorted(map(len, json.loads(members))) == [1, 2]
 
 
 def test_nothing_usable_enrols_nothing(recognizer, tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,6 +27,7 @@ from support import (
     play,
     serving,
     showing,
+    started,
     wait_for,
     write_video,
 )
@@ -91,14 +91,14 @@ def test_a_typo_after_w_is_asked_about(recognizer, brief, then, right):
 
 
 def test_hanging_up_cancels_an_upload(recognizer, photos, monkeypatch):
-    embedder, started, gone = (
+    embedder, begun, gone = (
         recognizer.cache.pipeline().embedder,
         threading.Event(),
         threading.Event(),
     )
     embed = embedder.embed_views
     monkeypatch.setattr(
-        embedder, "embed_views", lambda p: started.set() or (gone.wait(20) and embed(p))
+        embedder, "embed_views", lambda p: begun.set() or (gone.wait(20) and embed(p))
     )
     with serving(recognizer) as (console, client):
         send, commands = console._live.send, []
@@ -110,7 +110,7 @@ def test_hanging_up_cancels_an_upload(recognizer, photos, monkeypatch):
         head = "".join(f"{name}: {value}\r\n" for name, value in upload.headers.items())
         with socket.create_connection((console.host, console.port)) as raw:
             raw.sendall(f"POST /api/enrol HTTP/1.1\r\nHost: x\r\n{head}\r\n".encode() + upload.body)
-            assert started.wait(20)
+            assert begun.wait(20)
         wait_for(commands[0].cancelled.is_set)
         gone.set()
     assert len(recognizer.classes()) == 3
@@ -145,7 +145,8 @@ def test_the_services_log_has_no_name_and_no_token(shop, brief, tmp_path, how):
     with (log := tmp_path / "log").open("w") as file:
         stream = {"JOURNAL_STREAM": f"{log.stat().st_dev}:{log.stat().st_ino}"} if not flags else {}
         command = [*COMMAND, "run", "--source", brief, "--web", "0", "--store", shop, *flags]
-        subprocess.run(command, stdout=file, stderr=file, env=os.environ | stream, check=True)
+        with started(*command, stdout=file, stderr=file, env=os.environ | stream):
+            wait_for(lambda: "The recording has ended" in log.read_text())
     token, logged = shop.with_suffix(".db.token").read_text().strip(), log.read_text()
     assert "arrived" in logged
     assert (MUG in logged, token in logged, "█" in logged) == (how == "asked for", False, False)

@@ -93,7 +93,7 @@ class Window:
         self._root.destroy()
 
     def _key(self, event: "tk.Event[tk.Misc]") -> None:
-        enter = event.keysym in ("Return", "KP_Enter")
+        enter = event.keysym in ("Return", "KP_Enter", "Linefeed")
         if event.keysym == "Escape":
             self._live.answer(None)
         elif self._live.status.prompt:

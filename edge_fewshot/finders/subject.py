@@ -48,8 +48,10 @@ class Subject:
     """A unit vector that tells it from its neighbours, if the finder has one at no cost."""
     closely: Picture | None = None
     """On a photo's plain surface: as a photo that it filled would show it."""
+    blends: bool = False
+    """There too: whether it looks so like the surface that its outline is doubtful."""
     middle: Picture | None = None
-    """There too: the photo's middle square, if that holds it and nothing else."""
+    """And the photo's middle square, if that holds it and nothing else."""
 
     @property
     def prominent(self) -> bool:

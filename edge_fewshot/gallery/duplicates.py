@@ -30,6 +30,8 @@ def distinct(
     """Of snaps with these views (K, V, D), one of each set of near-duplicates: the one whose
     picture takes the most bytes, and so has the most detail.
     """
+    if not len(views):
+        return []
     thumbnail = cache(lambda index: _thumbnail(picture(index)))
     distances, limit = squared_distances(views), _NEAR * view_spread(views)
     kept: list[int] = []

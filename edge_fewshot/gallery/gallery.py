@@ -24,6 +24,8 @@ _ACROSS = 1.5
 _MARGIN = 0.26
 # A background sways the quick networks, so with one they need this much.
 _SWAYED_MARGIN = 0.33
+# A score above this many thresholds, as a corrected picture has, needs no more of a lead.
+_AMPLE = 2.2
 # The networks for faces and words were trained for this, and need less.
 _TRAINED_MARGIN = 0.12
 # The mean of several looks has less noise in it and scores higher, by up to this share.
@@ -204,10 +206,11 @@ class Gallery:
             needed += _BY_COLOUR * off_colour(colours, conditions, spread, self.fit.colour_bins)
         return needed
 
-    def margin(self, index: int, cut_out: bool) -> float:
+    def lead(self, index: int, score: float, cut_out: bool) -> float:
+        """How far a class with that score must be ahead of the next."""
         if not self._fitted(index):
-            return _TRAINED_MARGIN
-        return _SWAYED_MARGIN if self._quick and not cut_out else _MARGIN
+            return _TRAINED_MARGIN * score
+        return (_SWAYED_MARGIN if self._quick and not cut_out else _MARGIN) * min(score, _AMPLE)
 
     def _fitted(self, index: int) -> bool:
         return bool(self.fit.thresholds.reach and self._seen[index])

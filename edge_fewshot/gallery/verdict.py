@@ -123,8 +123,8 @@ def judge_comparison(
     needed = demand * (need or gallery.needed)(index, rival)
     named = (
         best >= needed
-        and max(rival, none_of_mine)
-        <= best * (1 - gallery.margin(index, comparison.cut_out) * demand)
+        and best - max(rival, none_of_mine)
+        >= demand * gallery.lead(index, best, comparison.cut_out)
         and usual <= best * (1 - _OVER_USUAL * demand)
     )
     verdict = Verdict(gallery.classes[index], named, similarity(best, strictness), refused=refused)

@@ -31,7 +31,12 @@ def regroup(store: Store, class_id: str) -> None:
         # A network for faces gives one person one cluster, and its threshold needs no snaps.
         things, kept = store.setting("model") != FACES, [*range(len(ids))]
         if things:
-            different = {*distinct(views, lambda index: store.picture(ids[index]), sizes)}
+            # A correction joins no cluster, so it must not take the place of a snap that does.
+            usual = [index for index in kept if not alone[index]]
+            places = distinct(
+                views[usual], lambda at: store.picture(ids[usual[at]]), [sizes[n] for n in usual]
+            )
+            different = {usual[at] for at in places}
             kept = [index for index in kept if alone[index] or index in different]
         found = find_clusters(views[kept], [alone[index] for index in kept], split=things)
         groups = [[kept[place] for place in group] for group in found]

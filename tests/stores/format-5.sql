@@ -32,7 +32,7 @@ CREATE TABLE clusters (
     prototypes BLOB NOT NULL  -- bare little-endian float16 rows, one a cluster
 );
 CREATE TABLE erased (id TEXT PRIMARY KEY, changed REAL NOT NULL) WITHOUT ROWID;
-INSERT INTO "erased" VALUES('a forgotten snap',Inf);
+INSERT INTO "erased" VALUES('a forgotten snap',1e999);
 CREATE TABLE fit (revision TEXT NOT NULL, arrays BLOB NOT NULL);
 CREATE TABLE listed (
     id TEXT PRIMARY KEY REFERENCES classes,

@@ -31,7 +31,7 @@ def things_in(photo: Photo) -> list[Subject]:
         return [middle]
     for subject in found:
         centre, side = subject.box.centre, min(max(subject.box[2:]), middle.box.width)
-        subject.picture = trimmed(subject.picture)
+        subject.picture, subject.blends = trimmed(subject.picture)
         subject.closely = Picture(cv2.getRectSubPix(pixels, (side, side), centre))
         if len(found) == 1 and middle.box.contains(centre):
             subject.middle = middle.picture

@@ -14,6 +14,7 @@ from .masks import (
     closed,
     eroded,
     grown,
+    hull,
     joined,
     opened,
     share,
@@ -135,8 +136,15 @@ def _outlines(covered: Pixels, differing: tuple[Pixels, Pixels], edges: Pixels) 
         whole = (seen | eroded(bodies, DISC)) & as_mask(numbers == number)
         # A grey thing looks like a shadow, but has nothing beside it that could cast one.
         lit = whole & ~shadows
-        outline = solid(lit if share(lit & ~shaded) > 0.4 * share(whole) else whole)
+        cast = share(lit & ~shaded) > 0.4 * share(whole)
+        outline = solid(_bridged(lit, whole) if cast else whole)
         border = outline & ~eroded(outline)
         if share(border & near_edges) > _OUTLINED * share(border):
             found.append(outline)
     return found
+
+
+def _bridged(lit: Pixels, whole: Pixels) -> Pixels:
+    """A shadow lies beside a thing. What would cut it in two is a grey or a clear part of it."""
+    thick = opened(lit, DISC)
+    return lit | (whole & hull(thick)) if cv2.connectedComponents(thick)[0] > 2 else lit
