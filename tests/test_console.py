@@ -277,6 +277,6 @@ def test_part_of_a_group_is_named_and_undo_brings_its_card_back(tmp_path):
         pair.get_by_role("button", name="Name it").click()
         confirm(page, JUICE)
         assert "1 snap " in cli("list", "--store", tmp_path / "store.db").stdout
-        expect(pair).to_have_count(0)
+        expect(page.locator("#groups strong")).to_have_text(["1 visit", "1 visit"])
         page.request.post(page.url.replace("#review", "api/keys"), data={"key": "u"})
         expect(page.locator("#groups strong")).to_have_text(["2 visits", "1 visit"])

@@ -16,7 +16,7 @@ _LATER = 0.02
 # A few snaps from one clip may be nearly the same, and say too little.
 _LEAST_SPREAD = 0.08
 # Nor do they show that what is nearer than this is something else.
-_LEAST_APART = 0.15
+_LEAST_APART = 0.16
 # Further than this many spreads may be another camera or light, and says no more.
 _FURTHEST = 2.5
 
@@ -39,4 +39,5 @@ def colour_spread(clusters: Sequence[Floats], bins: int) -> float:
 def off_colour(vector: Floats, conditions: Floats, spread: float, bins: int) -> float:
     """From -1, for the very colours of one of a class's `conditions` (..., D), to 1.5."""
     apart = 1 - float(np.vecdot(unit(conditions[..., -bins:]), unit(vector[-bins:])).max())
-    return min(apart / np.clip(apart, spread, max(spread, _LEAST_APART)).item(), _FURTHEST) - 1
+    steps = 0, spread, max(spread, _LEAST_APART), _FURTHEST * spread
+    return float(np.interp(apart, steps, (-1, 0, 0, _FURTHEST - 1)))

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -144,9 +144,9 @@ class Live:
         self._pending.put(self.news.tally.reset)
         self.say("The totals start again. The history keeps every visit.")
 
-    def name_visits(self, visits: Sequence[str], done: Enrolment) -> None:
-        """They are over, and showed what has just been taught."""
-        self._pending.put(partial(self.news.correct, done, visits))
+    def name_visits(self, change_id: str, names: Mapping[str, str | None]) -> None:
+        """They are over, and that change has told the ids of their classes."""
+        self._pending.put(partial(self.news.correct, change_id, names))
 
     def send(self, command: Command, sender: Sender, track: Track | None = None) -> Future[Done]:
         """Queue a change. `track` is the subject that it is about, if that was at the camera."""
@@ -244,7 +244,7 @@ class Live:
         if track:
             track.evidence.tell(class_id or NONE_OF_MINE)
             self.watch.save_scene_soon()
-        self.news.correct(done, visits)
+        self.news.correct(done.change_id or "", dict.fromkeys(visits, class_id))
 
     def _name_at_once(self, track: Track, class_id: str) -> None:
         events = self.watch.tracker.name(track, class_id, self.recognizer.cache.knowledge().gallery)

@@ -1,10 +1,9 @@
 """Passing events on: to what keeps count of every visit, and to what acts on them."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
-from ..enrolment.enroller import Enrolment
 from ..tracking.events import Event
 from .cooldown import Cooldown
 from .totals import Tally
@@ -17,9 +16,9 @@ _MOST_CORRECTIONS = 50
 
 
 class _Correction(NamedTuple):
-    before: dict[str, str | None]
+    before: Mapping[str, str | None]
     """Class ids by visit."""
-    after: str | None
+    after: Mapping[str, str | None]
 
 
 class News:
@@ -50,20 +49,19 @@ class News:
         """It is about to be named ahead of the change that teaches it."""
         self._earlier = {visit: self.tally.name_of(visit)}
 
-    def correct(self, done: Enrolment, visits: Sequence[str]) -> None:
+    def correct(self, change_id: str, names: Mapping[str, str | None]) -> None:
         """That change said what these visits showed, which may be over."""
-        change_id, class_id = done.change_id or "", done.class_id if done.label else None
-        before = {v: self._earlier.pop(v, self.tally.name_of(v)) for v in visits}
+        before = {v: self._earlier.pop(v, self.tally.name_of(v)) for v in names}
         latest = [*self._corrections.items()][-_MOST_CORRECTIONS:]
-        self._corrections = dict([*latest, (change_id, _Correction(before, class_id))])
-        self._rename(dict.fromkeys(visits, class_id))
+        self._corrections = dict([*latest, (change_id, _Correction(before, names))])
+        self._rename(names)
 
     def follow_undo(self, undone: Collection[str]) -> None:
         """`undone` has the ids of the changes that now stand undone."""
         now = self._corrections.keys() & undone
         for change_id in (now ^ self._undone) & self._corrections.keys():
             before, after = self._corrections[change_id]
-            self._rename(before if change_id in now else dict.fromkeys(before, after))
+            self._rename(before if change_id in now else after)
         self._undone = now
 
     def tell(self, listeners: Iterable[Callable[[T], None]], news: T) -> None:
@@ -77,6 +75,6 @@ class News:
         if self.failures.setdefault(type(error), error) is error and not self.ending:
             log.warning("Recognition goes on, but something else has failed: %s", error)
 
-    def _rename(self, names: dict[str, str | None]) -> None:
+    def _rename(self, names: Mapping[str, str | None]) -> None:
         for visit, class_id in names.items():
             self.tell(self.on_visit, Event("identified", 0, class_id=class_id, visit=visit))

@@ -75,8 +75,14 @@ class _Item:
     kept_at: float = field(default_factory=time.monotonic)
     answer: str | None = None
     """The class that the gallery now takes it for. It is only hidden, in case of an undo."""
+    left_out_of: set[str] = field(default_factory=set)
+    """The classes that its group was named as, without it."""
     named_by: str | None = None
     """The id of the change that taught it."""
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.answer) and self.answer not in self.left_out_of
 
 
 class Review:
@@ -163,7 +169,7 @@ class Review:
             return [item for item in self._items if gallery and item.named_by in open_again]
 
     def _shown(self) -> list[_Item]:
-        return [item for item in self._unnamed() if not item.answer]
+        return [item for item in self._unnamed() if not item.answered]
 
     def find(self, ids: list[str]) -> list[_Item]:
         """The best picture first."""
@@ -173,14 +179,19 @@ class Review:
         raise NotFoundError("Those visits are no longer kept.")
 
     def settle(self, items: list[_Item], taught: Enrolment) -> None:
-        """They count under the name that they were given, as do those that it has answered."""
+        """They count under the name that they were given, and so do those that now have an answer."""
         self._cache.refresh()
         with self._lock:
-            answered = [item for item in self._unnamed() if item.answer == taught.class_id]
+            groups, class_id = {item.group for item in items}, taught.class_id or ""
             for item in items:
                 item.named_by = taught.change_id or "an earlier change"
-                item.suspects.add(taught.class_id or "")
-        self._live.name_visits([*{item.id for item in items + answered}], taught)
+                item.suspects.add(class_id)
+            others = self._unnamed()
+            for item in others:
+                item.left_out_of |= {class_id} if item.group in groups else set()
+            names = {item.id: item.answer for item in others if item.answered}
+        names |= {item.id: class_id if taught.label else None for item in items}
+        self._live.name_visits(taught.change_id or "", names)
 
     def drop(self, ids: list[str]) -> None:
         with self._lock:
