@@ -18,6 +18,7 @@ PARTS = {
     "faces": photos.faces,
     "tuning": tuning.left_out,
     "scenes": scenes.watched,
+    "totals": scenes.totals,
 }
 
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from edge_fewshot.model.cpu import default_threads, this_cpu
-from timings import answers, scale, video
+from timings import answers, counter, scale, video
 from timings.bench import Bench
 
 PARTS = {
@@ -20,6 +20,8 @@ PARTS = {
     "viewers": video.viewers,
     "adaptshot": answers.adaptshot,
     "folders": answers.folders,
+    "surfaces": counter.surfaces,
+    "counter": counter.by_rows,
     "scale": scale.by_classes,
 }
 

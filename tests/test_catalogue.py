@@ -42,6 +42,7 @@ def details(recognizer):
     "text",
     [
         CLEAN,
+        CLEAN + "Total,,3.90\n",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         "Price list;;\n;;\nName;SKU;price\n\nCafé crème;00731;1,90\n;;\nTea;12;2\n",

@@ -14,6 +14,7 @@ from .sheets import Line, Sheet, read_sheets
 
 # The header is looked for among this many rows.
 _FIRST_ROWS = 30
+_SUMS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal")
 _FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)")
 _ROUNDED_CODE = re.compile(r"\d[.,]\d+E\+\d+")
 
@@ -105,7 +106,15 @@ def _table(header: _Header) -> Table:
         except InputError as error:
             table.skipped[line.number] = str(error)
     table.products = [*products.values()]
+    if table.products and _sums_up(last := table.products[-1]):
+        table.warnings.append(f"Row {last.row}, '{last.label}', was taken for a sum and left out.")
+        table.products.pop()
     return table
+
+
+def _sums_up(product: Product) -> bool:
+    coded = any(value and holds_codes(heading) for heading, value in product.details.items())
+    return folded(product.label.rstrip(":")) in _SUMS and not (coded or product.photos)
 
 
 def _product(line: Line, header: _Header, headings: dict[int, str], photos: list[int]) -> Product:

@@ -179,7 +179,7 @@ class Review:
         raise NotFoundError("Those visits are no longer kept.")
 
     def settle(self, items: list[_Item], taught: Enrolment) -> None:
-        """They count under the name that they were given, and so do those that now have an answer."""
+        """They count under the name that they were given, as do those that now have an answer."""
         self._cache.refresh()
         with self._lock:
             groups, class_id = {item.group for item in items}, taught.class_id or ""
