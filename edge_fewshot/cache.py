@@ -53,6 +53,18 @@ class GalleryCache:
         """As of the last refresh. This never waits for the disk, except the first time."""
         return self._knowledge or self.refresh()
 
+    def roster(self) -> Roster:
+        """As of now. This never waits for the model or a fit."""
+        idle = self._lock.acquire(blocking=False)
+        try:
+            with self.store.reading():
+                same = revision_of(self.store) == self.revision and not has_expired(self.store)
+                known = self._knowledge if idle and same else None
+                return known.gallery.roster if known else self.store.roster()
+        finally:
+            if idle:
+                self._lock.release()
+
     def claim_refresh(self) -> bool:
         """Whether a running camera should now have `catch_up` called. It says so once."""
         due = time.monotonic() - self._refreshed_at >= REFRESH_S

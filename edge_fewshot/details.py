@@ -16,12 +16,13 @@ MOST_CHARACTERS = 10_000
 
 NAME_HEADINGS = (
     "name", "product name", "item name", "article name", "full name", "product title", "label",
-    "title", "bezeichnung", "nom", "nombre", "nome", "naam", "namn", "navn", "product", "item",
-    "article", "produkt", "artikel", "produit", "producto", "description", "item description",
+    "title", "artikelname", "produktname", "bezeichnung", "nom", "nombre", "nome", "naam", "namn",
+    "navn", "product", "item", "article", "produkt", "artikel", "produit", "producto",
+    "description", "item description",
 )  # fmt: skip
 """Folded, and the likeliest first."""
 
-_PHOTOS = re.compile(r"(product )?(photo|image|picture|foto)s?( (path|file|file ?name)s?)?( \d)?")
+_PHOTOS = re.compile(r"(product )?(photo|image|picture|foto)s?( (path|file|file ?name)s?)?( ?\d)?")
 _CODES = re.compile(
     r"(.* )?(sku|plu|bar ?code|ean ?\d*|upc|gtin|isbn)( .*)?|code|id|artikelnummer"
     r"|(product|item|article|art\.?|part) ?(code|id|number|no\.?|nr\.?)"

@@ -59,11 +59,17 @@ def test_a_workbook_reads_as_it_shows():
     for row in (["Prices"], [], ["Name", "SKU", "price"], ["a", 731, 1.9], ["b", 7310865004703, 2]):
         book.active.append(row)
     book.active["B4"].number_format, book.active["C4"].number_format = "00000", '#,##0.00 "€"'
+    book.active.append(["c", 1234, None])
+    book.active["B6"].number_format = '"A-"000\\.00'
     book.save(file)
     assert read(file.getvalue()) == {
         "a": {"SKU": "00731", "price": "1.90"},
         "b": {"SKU": "7310865004703", "price": "2"},
+        "c": {"SKU": "A-012.34", "price": ""},
     }
+    book.active["C6"] = "=1+1"
+    book.save(file := io.BytesIO())
+    assert "no result" in read_table(Upload("it", file.getvalue())).skipped[6]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +79,7 @@ def test_a_workbook_reads_as_it_shows():
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (b"", "is empty"),
         (b"what,price\na,1\n", "--name-column"),
+        (b"goods,type,price\na,product,1\nb,product,2\n", "--name-column"),
         (b"name,price,Price\na,1,2\n", "two columns"),
         (b'name,price\n"a,1\nb,2\n', "quotation mark in row 2"),
         (b"PK\x03\x04 cut short", "damaged"),
@@ -150,6 +157,30 @@ def test_details_travel_with_backups_and_merges_and_go_with_their_class(recogniz
     assert b"s3cret" not in recognizer.store.path.read_bytes()
     recognizer.restore(tmp_path / "copy.db")
     assert details(recognizer)[MUG] == {"SKU": "s3cret"}
+
+
+def test_a_merge_keeps_the_last_change_to_each_detail_and_revives_nothing(recognizer, tmp_path):
+    for label in (MUG, TEA):
+        recognizer.set_details(
+            label, {"price": "2", "offer": "half", "phone": "s3cret" * (label == TEA)}
+        )
+    recognizer.backup(tmp_path / "till.db")
+    recognizer.forget(TEA)
+    with Recognizer.open(tmp_path / "till.db") as till:
+        till.import_catalogue(sheet(tmp_path, f"name,price\n{MUG},3\n{TEA},3\n"))
+        recognizer.import_catalogue(sheet(tmp_path, f"name,offer\n{MUG},\n"))
+        recognizer.merge(till.store.path)
+        till.merge(recognizer.store.path)
+        assert details(till) == details(recognizer) == {MUG: {"price": "3"}, MILK: {}}
+        assert all(b"s3cret" not in each.store.path.read_bytes() for each in (till, recognizer))
+
+
+def test_snaps_go_with_their_sku(recognizer, photos, tmp_path):
+    recognizer.import_catalogue(sheet(tmp_path, f"name,SKU\n{MUG},1\njuice,007\n"))
+    assert recognizer.enrol("007", photos / JUICE / "0.jpg").label == "juice"
+    before = details(recognizer)
+    done = recognizer.import_catalogue(sheet(tmp_path, f"name,SKU\nold mug,1\n{MUG},2\n"))
+    assert (len(done.skipped), details(recognizer)) == (2, before)
 
 
 def test_an_import_is_undone(recognizer, tmp_path):

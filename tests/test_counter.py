@@ -110,6 +110,9 @@ def test_the_gate_pulses_for_its_classes_after_the_delay(recognizer, monkeypatch
     for visit, (class_id, wanted) in enumerate(zip((mug, None, mug), pulses, strict=True)):
         with closing(Gate(live, 22, names, 0.1, 0.05)) as gate:
             (pin := gate.pin.pin).clear_states()
+            if visit == 2:
+                recognizer.rename(MUG, "cup")
+                recognizer.cache.refresh()
             kinds, start = ("arrived", "left"), time.monotonic()
             live.news.report(Event(k, 0, class_id=class_id, visit=str(visit)) for k in kinds)
         live.news.on_visit.pop()

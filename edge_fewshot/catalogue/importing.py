@@ -50,7 +50,9 @@ def import_table(
     if len(classes) + len(table.products) - len(matched) > MOST_CLASSES:
         raise InputError(f"A store holds {MOST_CLASSES:,} classes. Import fewer rows.")
     lessons: dict[int, Teach] = {}
-    for product in table.products:
+    skipped |= _handed_on(table.products, matched)
+    done.warnings += _shared_skus(table.products)
+    for product in (product for product in table.products if product.row not in skipped):
         known = matched.get(product.row)
         try:
             _updated(known.details if known else {}, product.details)
@@ -105,6 +107,29 @@ def _matched(products: Sequence[Product], classes: Sequence[ClassInfo]) -> dict[
         if product.row not in matched and sku and sku in by_sku and rows[sku] == held[sku] == 1:
             matched[product.row] = by_sku[sku]
     return matched
+
+
+def _handed_on(products: Sequence[Product], matched: dict[int, ClassInfo]) -> dict[int, str]:
+    """Why, by row: those of a class whose name has gone to one product and its SKU to another."""
+    new = {_sku(product.details): product for product in products if product.row not in matched}
+    found = {}
+    for product in products:
+        known, sku = matched.get(product.row), _sku(product.details)
+        had = _sku(known.details) if known and not known.waiting else ""
+        if had and sku not in ("", had) and (heir := new.get(had)):
+            found[product.row] = found[heir.row] = (
+                f"The snaps of '{product.label}' could be of row {product.row}, by its name, or of "
+                f"row {heir.row}, by its SKU. First import only the row that they show."
+            )
+    return found
+
+
+def _shared_skus(products: Sequence[Product]) -> list[str]:
+    counts = Counter(filter(None, (_sku(product.details) for product in products)))
+    shared = ", ".join([sku for sku, count in counts.items() if count > 1][:10])
+    return [f"Several products share a SKU, so that a scan cannot pick one: {shared}."] * bool(
+        shared
+    )
 
 
 def _sku(details: Details) -> str:

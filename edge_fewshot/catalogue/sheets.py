@@ -8,6 +8,8 @@ import zipfile
 from collections.abc import Iterable
 from datetime import datetime, time
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,9 @@ from .writing import unguarded
 MOST_MEGABYTES = 20
 MOST_ROWS = 20_050
 """Those of a full store, and a few for a title."""
+
+NO_RESULT = "#NO RESULT"
+"""Stands for a formula that no spreadsheet has worked out."""
 
 _MOST_UNPACKED_BYTES = 100 * 10**6
 _WIDEST = 200
@@ -86,7 +91,10 @@ def _separated(text: str, separator: str) -> Sheet:
         for row in csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True):
             rows.append(row and map(unguarded, row))
     except csv.Error:
-        problem = f"a quotation mark in row {len(rows) + 1} is not closed. Close it, or double it."
+        problem = (
+            f"a quotation mark in row {len(rows) + 1} is not closed at the end of its cell. Put "
+            "the whole cell in quotes, and double those inside it."
+        )
     return Sheet("", _lines(rows), problem)
 
 
@@ -97,22 +105,34 @@ def _workbook(data: bytes) -> list[Sheet]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED_BYTES:
                 raise InputError("is too large once unpacked. Save fewer rows, or no pictures.")
+            sheets = (name for name in archive.namelist() if "worksheets/" in name)
+            has_formulas = any(re.search(rb"[<:]f[ >]", archive.read(name)) for name in sheets)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of styles and extensions, which do not matter here
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            return [*map(_sheet, (s for s in book.worksheets if s.sheet_state == "visible"))]
+            load = partial(openpyxl.load_workbook, read_only=True)
+            values = load(io.BytesIO(data), data_only=True).worksheets
+            typed = load(io.BytesIO(data)).worksheets if has_formulas else repeat(None)
+            pairs = zip(values, typed, strict=False)
+            return [_sheet(*pair) for pair in pairs if pair[0].sheet_state == "visible"]
     except InputError:
         raise
     except Exception as error:  # the zip, XML and workbook readers each have their own
         raise InputError(f"is damaged, or is no Excel workbook. {_AS_CSV_OR_XLSX}") from error
 
 
-def _sheet(sheet: Any) -> Sheet:
-    sheet.reset_dimensions()  # some programs write them wrongly
-    return Sheet(sheet.title, _lines(map(_shown, row[:_WIDEST]) for row in sheet.iter_rows()))
+def _sheet(sheet: Any, typed: Any) -> Sheet:
+    """`typed` is the same sheet with its formulas, if it may have any."""
+    for each in filter(None, (sheet, typed)):
+        each.reset_dimensions()  # some programs write them wrongly
+    rows = zip(
+        sheet.iter_rows(), typed.iter_rows() if typed else repeat(repeat(None)), strict=False
+    )
+    return Sheet(sheet.title, _lines(map(_shown, row[:_WIDEST], raw) for row, raw in rows))
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: Any, typed: Any) -> str:
+    if typed and typed.data_type == "f" and (cell.value, cell.data_type) == (None, "n"):
+        return NO_RESULT
     value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
@@ -126,6 +146,10 @@ def _shown(cell: Any) -> str:
 def _number(value: float, number_format: str) -> str:
     """With the zeros and decimals of its format, but no currency or thousands separator."""
     number = Decimal(f"{value:.15g}")
+    parts = re.findall(r'"[^"]*"|\\.|.', number_format)
+    mask = parts.count("0") > 1 and all(len(part) > 1 or part in "0- /" for part in parts)
+    if mask and str(value).isdigit():
+        return _in_mask(str(value), parts)
     pattern = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", number_format).partition(";")[0]
     if "0" not in pattern or "E" in pattern.upper():
         return f"{number:f}"
@@ -136,3 +160,11 @@ def _number(value: float, number_format: str) -> str:
     decimals = decimals.rstrip("0").ljust(fraction.count("0"), "0")
     sign, point = "-" * (number < 0), "." * bool(decimals)
     return f"{sign}{digits.zfill(whole.count('0'))}{point}{decimals}{percent}"
+
+
+def _in_mask(digits: str, parts: list[str]) -> str:
+    """A code in a format such as "A-"000-00."""
+    digits = digits.zfill(places := parts.count("0"))
+    head = len(digits) - places + 1
+    pieces = iter([digits[:head], *digits[head:]])
+    return "".join(next(pieces) if p == "0" else p.strip('"').removeprefix("\\") for p in parts)

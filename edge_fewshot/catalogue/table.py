@@ -10,7 +10,7 @@ from ..details import NAME_HEADINGS, clean_details, clean_heading, holds_codes, 
 from ..errors import InputError
 from ..labels import check_not_reserved, clean_label, folded, label_key
 from ..photos import Upload
-from .sheets import Line, Sheet, read_sheets
+from .sheets import NO_RESULT, Line, Sheet, read_sheets
 
 # The header is looked for among this many rows.
 _FIRST_ROWS = 30
@@ -81,12 +81,16 @@ def read_table(source: Path | Upload, name_column: str | None = None) -> Table:
 
 
 def _header(sheet: Sheet, wanted: Sequence[str]) -> _Header | None:
-    """A title may hold the word "name" too, but has fewer cells."""
-    found = []
+    """A title may hold the word "name" too, but has fewer cells. Below the real header,
+    "product" and the like are values.
+    """
+    found, widest = [], 0
     for place, line in enumerate(sheet.lines[:_FIRST_ROWS]):
         cells = [folded(cell.rstrip(":* ")) for cell in line.cells]
-        if heading := next((heading for heading in wanted if heading in cells), None):
+        heading, width = next((h for h in wanted if h in cells), None), sum(map(bool, cells))
+        if heading and (width > widest or heading == wanted[0] or width == widest == 1):
             found.append(_Header(sheet, place, cells.index(heading)))
+        widest = max(widest, width)
     return max(found, key=lambda header: header.fit[0], default=None)
 
 
@@ -118,7 +122,8 @@ def _sums_up(product: Product) -> bool:
 
 
 def _product(line: Line, header: _Header, headings: dict[int, str], photos: list[int]) -> Product:
-    cells = dict(enumerate(line.cells))
+    # A workbook leaves out a row's last empty cells. A short line of CSV may have been cut off.
+    cells = dict.fromkeys(headings if header.sheet.title else (), "") | dict(enumerate(line.cells))
     # A column before the first heading only numbers the rows.
     first = min([header.name, *headings, *photos])
     if stray := [
@@ -130,6 +135,10 @@ def _product(line: Line, header: _Header, headings: dict[int, str], photos: list
         )
     if failed := next(filter(_FAILED_FORMULA.fullmatch, line.cells), None):
         raise InputError(f"A formula has failed with {failed}. Mend it.")
+    if NO_RESULT in line.cells:
+        raise InputError(
+            "A formula has no result yet. Open the file in a spreadsheet, and save it."
+        )
     if not cells.get(header.name):
         raise InputError(f"It has nothing under '{header.cells[header.name]}'. Give it a name.")
     label = clean_label(cells[header.name])

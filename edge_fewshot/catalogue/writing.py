@@ -41,7 +41,9 @@ def write_with_details(
         values = {folded(heading): value for heading, value in details.items()}
         return [*cells, *(values.get(column, "") for column in columns)]
 
-    write_csv(file, [*headings, *columns.values()], (whole(*row) for row in rows))
+    taken = {*map(folded, headings)}
+    own = (f"{heading} (detail)" if key in taken else heading for key, heading in columns.items())
+    write_csv(file, [*headings, *own], (whole(*row) for row in rows))
 
 
 def write_catalogue(file: TextIO, classes: Sequence[ClassInfo]) -> None:

@@ -48,7 +48,7 @@ def history(totals: bool, clear: bool, as_csv: bool, as_json: bool, **given: Any
         raise click.UsageError("--until is not after --since. Swap them.")
     with options.open_recognizer(given, upgrade=clear) as recognizer:
         store = recognizer.store
-        class_id = None if label is None else store.get(label).id
+        class_id = None if label is None else (store.meant(label) or store.get(label)).id
         which = visits.Selection(since or 0, until or math.inf, class_id, camera)
         if clear:
             visits.clear(store)

@@ -168,7 +168,9 @@ class Enroller:
         target = command.target
         if isinstance(target, ById) or (target is not None and not command.create):
             return resolve(self._store, target)
-        return None if command.numbered else self._store.find(target)
+        if command.numbered:
+            return None
+        return self._store.find(None) if target is None else self._store.meant(target)
 
     def _new_label(self, command: Teach, pipeline: Pipeline) -> str | None:
         assert not isinstance(command.target, ById)

@@ -41,8 +41,9 @@ class Gate:
         active_low: bool = False,
     ) -> None:
         self._live, self._names, self._delay_s, self._pulse_s = live, names, delay_s, pulse_s
+        self._ids: dict[str, str] = {}
         for name in names:
-            if not (live.roster.meant(name) or label_key(name) == UNKNOWN):
+            if not (self._meant(name) or label_key(name) == UNKNOWN):
                 log.warning("No class is called '%s' yet, so it does not open the gate.", name)
         self._stack, self._lock = ExitStack(), threading.Lock()
         self.pin = self._stack.enter_context(
@@ -116,6 +117,13 @@ class Gate:
 
     def _means(self, name: str, known: ClassInfo | None) -> bool:
         with suppress(InputError):  # it has become ambiguous
-            meant = self._live.roster.meant(name)
+            meant = self._meant(name)
             return meant == known if meant else not known and label_key(name) == UNKNOWN
         return False
+
+    def _meant(self, name: str) -> ClassInfo | None:
+        """A name goes on meaning its class after a rename."""
+        roster = self._live.roster
+        if known := roster.get(self._ids.get(name)) or roster.meant(name):
+            self._ids[name] = known.id
+        return known

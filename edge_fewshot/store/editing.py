@@ -11,7 +11,7 @@ from ..details import Details, clean_details
 from ..errors import InputError, NotFoundError
 from ..gallery.records import NewSnap, StoredPicture
 from ..images import Floats
-from ..labels import check_not_reserved, clean_label, label_key
+from ..labels import check_not_reserved, clean_label, folded, label_key
 from ..times import When, check_future, timestamp
 from . import clock
 from . import facts as tables
@@ -19,7 +19,7 @@ from .blobs import AMONG, listing, to_blob
 from .changes import Change, Kind, apply
 from .database import new_id
 from .facts import Content
-from .rules import FOR_GOOD, TICK, ClassFact, Facts, SnapFact, Stamped
+from .rules import FOR_GOOD, TICK, ClassFact, Detail, Facts, SnapFact, Stamped, stamped_details
 from .store import Store
 
 MOST_PICKS = 10
@@ -91,10 +91,16 @@ class Edit:
 
     def detail(self, class_id: str, details: Details, after: str | None = None) -> None:
         """In place of all that it had, and later than those of the class `after`."""
-        text = json.dumps(clean_details(details), ensure_ascii=False)
-        old = [snap for snap in self._snaps(class_id) if snap.details]
-        self._remove(old)
-        now = stamp_after(*(snap.taken for snap in (*old, *(self._snaps(after) if after else ()))))
+        old, others = self._snaps(class_id), self._snaps(after) if after else []
+        self._remove(snap for snap in old if snap.details)
+        had = stamped_details(old)
+        now = stamp_after(*(d.changed for d in (*had.values(), *stamped_details(others).values())))
+        new = {folded(h): Detail(now, h, value) for h, value in clean_details(details).items()}
+        for key, was in had.items():
+            wanted = new.setdefault(key, Detail(now, was.heading, ""))
+            if wanted[1:] == was[1:] and not (after and was.value):
+                new[key] = was
+        text = json.dumps([*new.values()], ensure_ascii=False)
         fact = SnapFact(new_id(), now, 0, class_id, None, None, now, details=text)
         self.facts.snaps[fact.id] = fact
 

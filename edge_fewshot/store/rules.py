@@ -4,7 +4,7 @@ An edit, an undo and a merge are all just facts. Each value has a stamp, and the
 facts can come in any order and any number of times.
 
 - A snap goes only if its own id is erased, or its class expires. So a forget takes what its user
-  could see, and no more.
+  could see, and no more. But details alone do not keep a forgotten class.
 - An expiry erases no id. Where a later expiry is known, the class lives on, and can come back.
 - A join is a link. Joined classes have their latest label, and the longest of their expiries.
   "None of mine" holds unrelated strangers, so there each part keeps its own.
@@ -55,6 +55,14 @@ class SnapFact(NamedTuple):
     taken: float
     early: int = 0
     details: str | None = None
+    """JSON: a list of `Detail`."""
+
+
+class Detail(NamedTuple):
+    changed: float
+    heading: str
+    value: str
+    """Empty once it has been removed."""
 
 
 @dataclass
@@ -147,8 +155,10 @@ def _list(state: State, now: float) -> bool:
         label = latest(member.label for member in members)
         own = {member.id: member.expires.value for member in members}
         until = own if label.value == "" else dict.fromkeys(own, _longest(own.values()))
+        taught = not all(snap.details for snap in snaps[home])
         for snap in snaps[home]:
-            if label.value is None or (until[snap.class_id] or math.inf) <= now:
+            forgotten = not taught and snap.class_id in state.erased
+            if label.value is None or forgotten or (until[snap.class_id] or math.inf) <= now:
                 del state.snaps[snap.id]
         left = [snap for snap in snaps[home] if snap.id in state.snaps]
         if label.value is None or not left:
@@ -170,13 +180,21 @@ def _list(state: State, now: float) -> bool:
     return bool(state.listed)
 
 
-def _details(snaps: Iterable[SnapFact]) -> str | None:
-    """Two devices may each have given some. Under one heading, the later wins."""
-    rows = [details for _, details in sorted((s.taken, s.details) for s in snaps if s.details)]
-    if len(rows) < 2:
-        return next(iter(rows), None)
-    latest = {folded(pair[0]): pair for row in rows for pair in json.loads(row).items()}
-    return json.dumps(dict(latest.values()), ensure_ascii=False)
+def stamped_details(snaps: Iterable[SnapFact]) -> dict[str, Detail]:
+    """By folded heading. Two devices may each have changed some, and for each the later wins."""
+    found: dict[str, Detail] = {}
+    for _, text in sorted((snap.taken, snap.details) for snap in snaps if snap.details):
+        for detail in map(Detail._make, json.loads(text)):
+            key = folded(detail.heading)
+            found[key] = max(detail, found.get(key, detail))
+    return found
+
+
+def _details(snaps: Collection[SnapFact]) -> str | None:
+    if not any(snap.details for snap in snaps):
+        return None
+    shown = {d.heading: d.value for d in stamped_details(snaps).values() if d.value}
+    return json.dumps(shown, ensure_ascii=False)
 
 
 def _home(class_id: str, classes: Mapping[str, ClassFact]) -> str:

@@ -78,6 +78,13 @@ class Store(Database):
         """None finds the "none of mine" examples."""
         return next(iter(self._classes("key = ?", "" if label is None else label_key(label))), None)
 
+    def meant(self, text: str) -> ClassInfo | None:
+        """The class with that name, or else with that code."""
+        if found := self.find(text):
+            return found
+        likely = self._classes("instr(lower(details), lower(?))", text.strip().lstrip("0") or "0")
+        return Roster(likely).with_code(text)
+
     def by_id(self, class_id: str) -> ClassInfo | None:
         """That class, or the one that it has been joined to."""
         if class_id == NONE_OF_MINE:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..finders.subject import Presence, Subject
 from ..images import Box
-from .motion import corners
+from .motion import Motion, corners
 from .track import Track
 
 # A visit passes to something doubtful, which may be a hand, only if that differs less than this,
@@ -25,7 +25,9 @@ _CROSSING_S = 3.0
 _FILLED = 0.75
 
 
-def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: float) -> list[Subject]:
+def associate(
+    tracks: Sequence[Track], subjects: Sequence[Subject], time_s: float, leaving: Sequence[Motion]
+) -> list[Subject]:
     """Move the tracks on, and return the subjects that are new."""
     pairs = [(_cost(t, subject, time_s), t, subject) for t in tracks for subject in subjects]
     owners: dict[Subject, Track] = {}
@@ -49,6 +51,9 @@ def associate(tracks: Sequence[Track], subjects: Sequence[Subject], time_s: floa
             for track in sharing:
                 track.coast(subject.box, time_s)
     visits = [track.motion.box for track in tracks if track.number and track.seen_s == time_s]
+    # A thing may fall into pieces as the picture's edge cuts it off.
+    passed = [t.motion for t in tracks if t.number and t.passed and t.motion.passing]
+    visits += [motion.predicted(time_s) for motion in (*passed, *leaving)]
     new = (subject for subject in subjects if subject not in owners)
     return [subject for subject in new if not any(_inside(subject.box, box) for box in visits)]
 

@@ -15,6 +15,7 @@ from ..model.embedder import Embedder
 from .association import associate
 from .events import Event
 from .evidence import LAPSE_S, Evidence
+from .motion import Motion
 from .observing import observations
 from .track import Track
 
@@ -54,6 +55,8 @@ class Tracker:
         self.hurried = 0
         """How many subjects have passed without one good picture."""
         self._tracks: list[Track] = []
+        self._leaving: list[Motion] = []
+        """Of visits that are over, though their tails may still be in the picture."""
         self._time_s = -math.inf
 
     @property
@@ -78,13 +81,15 @@ class Tracker:
         if subjects is None:
             return events
         previous_s, self._time_s = self._time_s, frame.time_s
-        for subject in associate(self._tracks, subjects, frame.time_s):
+        self._leaving = [m for m in self._leaving if m.predicted(frame.time_s).within(whole).area]
+        for subject in associate(self._tracks, subjects, frame.time_s, self._leaving):
             evidence = Evidence(self._embedder.strangers, self._strictness, self._finder.has_sides)
             self._tracks.append(Track(subject, frame.time_s, self._view, evidence))
         for track in list(self._tracks):
             if track.seen_s == frame.time_s:
                 events += self._advance(track, gallery)
             elif self._gone(track, previous_s):
+                self._leaving += [track.motion] * (track.passed and track.motion.passing)
                 events += self._end(track, frame.time_s)
         return events
 

@@ -55,5 +55,5 @@ def add_routes(app: FastAPI, live: Live) -> None:
     @app.get("/api/names/meant")
     def meant(text: Typed) -> str:
         """The name of the class with that code, or that name but for its accents. Or the text."""
-        known = recognizer.store.roster().meant(text)
+        known = recognizer.cache.roster().meant(text)
         return known.label if known else text

@@ -128,7 +128,7 @@ def _add_classes(app: FastAPI, live: Live) -> None:
         limit: Annotated[int, Query(ge=1, le=20_000)] = 20_000,
     ) -> Json:
         """In the order of enrolment, or the best match first. `total` counts all that match."""
-        roster = store.roster()
+        roster = live.recognizer.cache.roster()
         found = roster.search(search) if search.strip() else roster.classes
         found = [known for known in found if waiting in (None, known.waiting)]
         with store.reading():

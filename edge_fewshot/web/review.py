@@ -237,3 +237,15 @@ class Review:
 
 def _best_first(items: list[_Item]) -> list[_Item]:
     return sorted(items, key=lambda item: item.quality, reverse=True)
+
+
+def varied(items: list[_Item], most: int) -> list[_Item]:
+    """Of those that are whole, the first, and then each time the least like any chosen so far."""
+    items = [item for item in items if item.quality[0]] or items
+    vectors, chosen = np.array([item.observation.vector for item in items]), [0]
+    nearest = np.full(len(items), np.inf)
+    while len(chosen) < min(most, len(items)):
+        nearest = np.minimum(nearest, np.linalg.norm(vectors - vectors[chosen[-1]], axis=1))
+        nearest[chosen] = -1
+        chosen.append(int(nearest.argmax()))
+    return [items[index] for index in chosen]

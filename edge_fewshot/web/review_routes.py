@@ -10,7 +10,7 @@ from ..enrolment.commands import Teach
 from ..images import shrunk, to_jpeg
 from ..labels import NONE_LABEL, label_key
 from ..live.loop import Live
-from .review import MOST_OF_A_RECORDING, Review
+from .review import MOST_OF_A_RECORDING, Review, varied
 from .sending import From, carried_out, target
 
 _SNAPS_FROM_A_GROUP = 8
@@ -44,8 +44,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
     async def name(naming: Naming, sender: From) -> dict[str, str]:
         """Teach it what these visits showed."""
         items, label = review.find(naming.visits), naming.label
-        whole = [item for item in items if item.quality[0]] or items
-        pictures = [item.picture.decode() for item in whole[:_SNAPS_FROM_A_GROUP]]
+        pictures = [item.picture.decode() for item in varied(items, _SNAPS_FROM_A_GROUP)]
         none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
