@@ -38,6 +38,8 @@ def own_folders(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         patch.setenv("EDGE_FEWSHOT_THREADS", "1")
         patch.setattr("edge_fewshot.model.cpu._MOST_THREADS", 1)
+        # Or each of some hundred commands compiles the package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         if DATA:
             patch.setenv("EDGE_FEWSHOT_MODELS", str(Path(DATA, "face_models").absolute()))
         yield

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_fewshot import Recognizer
+from edge_fewshot.finders.subject import Subject
 from edge_fewshot.images import Box
+from edge_fewshot.tracking.association import associate
 from edge_fewshot.tracking.motion import Motion
 from stage import COUNTER, DRAWN, SIZE, film, held, names, over, placed, teach, visits
 from support import JUICE, MILK, MUG, TEA, play, showing, write_video
@@ -47,6 +49,14 @@ QUEUE = [(MUG, 0, 200, 70), (TEA, 230, 290, 200), (TEA, 460, 240, 10), (JUICE, 7
 @pytest.mark.parametrize(("crossing_s", "fps"), [(3, 15), (1.2, 15), (0.5, 30), (0.5, 60)])
 def test_each_thing_on_a_belt_counts_once(sorter, crossing_s, fps):
     assert names(sorter, belt(QUEUE, crossing_s, fps)) == [[MUG], [TEA], [TEA], []]
+
+
+def test_the_tail_of_what_leaves_is_no_new_subject():
+    view, gone = Box(0, 0, *SIZE), Box(400, 100, 150, 150)
+    motion = Motion(gone, 0, view)
+    motion.update(gone.shifted(80, 0), 0.1)
+    tail, newcomer = (Subject(Box(x, 150, 40, 60), None) for x in (600, 0))
+    assert associate([], [tail, newcomer], 0.2, [motion]) == [newcomer]
 
 
 def test_things_side_by_side(sorter):

@@ -38,7 +38,7 @@ CREATE TABLE snaps (
     words TEXT,
     taken REAL NOT NULL,
     early INTEGER NOT NULL,  -- 1 if an earlier release may have cut it out of its photo otherwise
-    details TEXT  -- JSON: text by heading
+    details TEXT  -- JSON: a stamp, a heading and a value for each. An empty value was removed
 );
 CREATE INDEX snaps_by_class ON snaps (class);
 CREATE INDEX snaps_by_digest ON snaps (digest);
@@ -87,7 +87,7 @@ CREATE TABLE listed (
     expires REAL,
     words TEXT,
     created REAL NOT NULL,
-    details TEXT
+    details TEXT  -- JSON: values by heading
 );
 CREATE INDEX listed_by_expiry ON listed (expires) WHERE expires IS NOT NULL;
 

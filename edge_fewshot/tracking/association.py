@@ -53,7 +53,7 @@ def associate(
     visits = [track.motion.box for track in tracks if track.number and track.seen_s == time_s]
     # A thing may fall into pieces as the picture's edge cuts it off.
     passed = [t.motion for t in tracks if t.number and t.passed and t.motion.passing]
-    visits += [motion.predicted(time_s) for motion in (*passed, *leaving)]
+    visits += [m.predicted(time_s) for m in (*passed, *leaving) if m.at_edge(time_s)]
     new = (subject for subject in subjects if subject not in owners)
     return [subject for subject in new if not any(_inside(subject.box, box) for box in visits)]
 

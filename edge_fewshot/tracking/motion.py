@@ -18,6 +18,8 @@ _HELD = 1.0
 _FASTEST = 4.0
 # but is not looked for beyond where that takes it in this long.
 _UNKNOWN_SPEED_S = 0.1
+# A subject is looked at before it has moved more than this share of the picture.
+_STRIDE = 0.15
 # Each new frame has this weight in the velocity.
 _NEWEST = 0.7
 # That a subject has stopped is less likely than that it has gone on, by this many of its sizes.
@@ -80,11 +82,12 @@ class Motion:
         ends = [tuple(map(round, box.centre)) for box in (self._last, self.box)]
         return bool(cv2.clipLine(region, *ends)[0])
 
-    def time_to_cross(self, share: float) -> float:
-        """In seconds, for that share of the picture; 0 while its speed is not known."""
+    @property
+    def stride_s(self) -> float:
+        """How long it may go unseen; 0 while its speed is not known."""
         if self._velocity is None:
             return 0
-        return share * max(self._view[2:]) / (math.hypot(*self._velocity) + 1)
+        return _STRIDE * max(self._view[2:]) / (math.hypot(*self._velocity) + 1)
 
     def predicted(self, time_s: float) -> Box:
         velocity = np.zeros(2) if self._velocity is None else self._velocity

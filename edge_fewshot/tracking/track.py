@@ -149,7 +149,9 @@ class Track:
             self.steady, self._whole_s = False, math.inf
         else:
             self._whole_s = min(self._whole_s, time_s)
-            last_chance = motion.at_edge(time_s + elapsed_s)
+            # After a gap shorter than its stride, frames will be passed over.
+            gap_s = elapsed_s + motion.stride_s * (elapsed_s < motion.stride_s)
+            last_chance = motion.at_edge(time_s + gap_s)
             self.steady = last_chance or time_s - self._whole_s >= _BROUGHT_IN_S
         self._checked &= subject.prominent or not before.prominent
         self.found_s = time_s if subject.presence > Presence.GUESS else self.found_s

@@ -25,9 +25,7 @@ _SCENERY_S = 30.0
 _GUESS_STRICTER = 3
 # What stands in the scene is judged once and from a rough outline, so nearer to how a photo is.
 _STANDING_LOOSER = 3
-# Frames are looked at often enough that nothing moves more than this share of the picture,
-_STRIDE = 0.15
-# but no oftener than this,
+# Frames are looked at as often as the fastest subject needs, but no oftener than this,
 _QUICKEST_S = 0.025
 # and this is often enough for what is held.
 _UNHURRIED_S = 0.09
@@ -111,7 +109,7 @@ class Tracker:
     def _soonest_s(self) -> float:
         """How long a frame can wait without a subject being lost."""
         real = [track.motion for track in self._tracks if track.subject.presence > Presence.GUESS]
-        waits = (motion.time_to_cross(_STRIDE) for motion in real)
+        waits = (motion.stride_s for motion in real)
         return max(_QUICKEST_S, min([_UNHURRIED_S * bool(self._tracks), *waits]))
 
     def _find(self, frame: Frame) -> list[Subject] | None:
