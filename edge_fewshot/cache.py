@@ -15,7 +15,7 @@ from .model.backbone import Backbone
 from .model.cards import DEFAULT_MODEL, FACES, Card, cards
 from .model.embedder import same_network
 from .progress import Progress
-from .store import visits
+from .store import visit_pictures, visits
 from .store.editing import erase_expired, has_expired
 from .store.loading import Revision, load_gallery, revision_of
 from .store.merged import Merged
@@ -42,6 +42,8 @@ class GalleryCache:
         self.erased: set[str] = set()
         """The ids of the classes that it has known, and that were then forgotten or expired."""
         self._present: set[str] = set()
+        self.keeps_pictures = False
+        """Whether the store keeps those of visits."""
         self.problem = ""
         """Why the last `catch_up` failed."""
 
@@ -85,7 +87,10 @@ class GalleryCache:
             store, self._refreshed_at = self.store, time.monotonic()
             # Each classified photo comes through here, so the usual case is one transaction.
             with store.reading():
-                due = has_expired(store) or visits.has_old(store, time.time())
+                now = time.time()
+                due = has_expired(store) or visits.has_old(store, now)
+                self.keeps_pictures = bool(visit_pictures.kept_for(store))
+                due = due or (self.keeps_pictures and visit_pictures.has_old(store, now))
                 revision = revision_of(store)
             if due:
                 self.erase_expired()
@@ -121,6 +126,7 @@ class GalleryCache:
     def erase_expired(self) -> None:
         erase_expired(self.store)
         visits.prune(self.store, time.time())
+        visit_pictures.prune(self.store, time.time())
 
     def pipeline(self) -> Pipeline:
         """The model that made the store's vectors."""

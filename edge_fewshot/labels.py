@@ -52,7 +52,7 @@ def check_not_reserved(key: str) -> None:
     if key == NONE_LABEL:
         raise InputError(
             f"'{NONE_LABEL}' cannot be a class's name. Choose another; or, for pictures that are "
-            "to get no name, use 'edge-fewshot correct --none'."
+            "to get no name, correct them to that."
         )
 
 

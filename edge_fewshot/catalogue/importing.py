@@ -62,7 +62,9 @@ def import_table(
         except InputError as error:
             skipped[product.row] = str(error)
     if not folder and any(product.photos for product in table.products):
-        done.warnings.append("Its photos were left out. 'edge-fewshot import' reads those too.")
+        done.warnings.append(
+            "Its photos were left out. Only an import on the device itself can read those."
+        )
     snaps: Counter[int] = Counter()
     taught = editor.enroller.teach([*lessons.values()], cause, whole=True) if lessons else []
     for row, enrolment in zip(lessons, taught, strict=True):

@@ -65,7 +65,7 @@ def read_table(source: Path | Upload, name_column: str | None = None) -> Table:
         raise InputError(
             f"{source} has no column headed '{name_column or 'name'}', only "
             f"{', '.join(repr(cell[:30]) for cell in widest[:8])}. Give the column of names that "
-            "heading, or name it with --name-column."
+            "heading, or give its own heading as the name column."
         )
     # A workbook's first sheet, or the separator that suits a CSV file best.
     header = headers[0] if headers[0].sheet.title else max(headers, key=lambda found: found.fit)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TextIO
 
 from ..details import NAME_HEADINGS, Details
@@ -24,9 +25,11 @@ def unguarded(cell: str) -> str:
 
 
 def write_csv(file: TextIO, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    sheet = csv.writer(file)
-    sheet.writerow(map(guarded, headings))
-    sheet.writerows(map(guarded, row) for row in rows)
+    write_rows(file, chain([headings], rows))
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
+    csv.writer(file).writerows(map(guarded, row) for row in rows)
 
 
 def write_with_details(

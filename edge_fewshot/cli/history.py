@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from ..gallery.roster import Roster
     from ..store.visits import Total, Visit
 
-_COLUMNS = ("arrived", "left", "label", "similarity", "direction", "camera", "visit")
 _UNKNOWN = "(unknown)"
 _NONE = "There are no such visits."
 
@@ -34,7 +33,7 @@ _NONE = "There are no such visits."
 )
 @click.option("--label", help="Only the visits of this class.")
 @click.option("--camera", help="Only those that the camera with this --name saw.")
-@click.option("--clear", is_flag=True, help="Erase the whole history instead.")
+@click.option("--clear", is_flag=True, help="Erase the whole history, with its pictures.")
 @options.formats
 @options.store
 def history(totals: bool, clear: bool, as_csv: bool, as_json: bool, **given: Any) -> None:
@@ -48,8 +47,8 @@ def history(totals: bool, clear: bool, as_csv: bool, as_json: bool, **given: Any
         raise click.UsageError("--until is not after --since. Swap them.")
     with options.open_recognizer(given, upgrade=clear) as recognizer:
         store = recognizer.store
-        class_id = None if label is None else (store.meant(label) or store.get(label)).id
-        which = visits.Selection(since or 0, until or math.inf, class_id, camera)
+        class_ids = None if label is None else [(store.meant(label) or store.get(label)).id]
+        which = visits.Selection(since or 0, until or math.inf, class_ids, camera)
         if clear:
             visits.clear(store)
             note("The history is erased.")
@@ -61,10 +60,10 @@ def history(totals: bool, clear: bool, as_csv: bool, as_json: bool, **given: Any
 
 def _print_visits(found: Iterable["Visit"], as_csv: bool, as_json: bool) -> None:
     from ..catalogue.writing import write_csv
+    from ..store.visits import CSV_COLUMNS
 
     if as_csv:
-        objects = (visit.to_json() for visit in found)
-        write_csv(csv_output(), _COLUMNS, ([row[key] for key in _COLUMNS] for row in objects))
+        write_csv(csv_output(), CSV_COLUMNS, (visit.to_row() for visit in found))
         return
     visit = None
     for visit in found:

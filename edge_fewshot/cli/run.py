@@ -88,6 +88,11 @@ _pins = options.together(
     type=options.SPAN,
     help="How long the store keeps visits, at first 30d. 0 records none.",
 )
+@setting(
+    "--keep-pictures",
+    type=options.SPAN,
+    help="How long the store keeps each visit's best picture. 0, as at first, erases them.",
+)
 @console
 @setting("--web-key", type=options.EXISTING_FILE, help="Its private key, if in a file of its own.")
 @setting("--no-camera", is_flag=True, help="With --web: recognise only uploaded photos.")

@@ -1,5 +1,6 @@
 """Finding mistakes in the settings of `run` before anything is started."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,8 @@ def check_settings(given: Given) -> None:
     if given["no_camera"] and not given["web"]:
         raise InputError("--no-camera leaves nothing to do without --web.")
     check_future(given["expires"])
+    if given["keep_pictures"] and given["keep_history"] == timedelta():
+        raise InputError("Pictures are kept with the history, which is off. Leave one option out.")
     if given["model"]:
         from ..model.supply import canonical
 

@@ -11,7 +11,7 @@ from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
 from ..outputs.outbox import Outbox
 from ..outputs.systemd import Notifier
-from ..store import visits
+from ..store import visit_pictures, visits
 from .printing import note
 from .validation import Given
 
@@ -27,6 +27,9 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
         live.on_end.append(lambda: setattr(outbox, "patient", not given["web"]))
         return outbox
 
+    if (pictures := given.get("keep_pictures")) is not None:
+        visit_pictures.keep_for(live.recognizer.store, pictures)
+        live.recognizer.cache.refresh()
     if (keep := given.get("keep_history")) != timedelta():
         visits.set_retention(live.recognizer.store, keep)
         _check_kept(live, given.get("started"))

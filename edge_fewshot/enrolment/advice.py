@@ -21,18 +21,24 @@ _ALIKE = 0.5
 _ODD, _OF_VIEWS = 1.9, 1.5
 
 
-def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
-    """Warnings about those snaps, the first of a class's (K, V, D), that are far from the rest."""
+def odd_among(views: Floats) -> list[int]:
+    """Those of a class's snaps (K, V, D) that are far from the rest."""
     if len(views) < 3:
         return []
     distances = squared_distances(views)
     np.fill_diagonal(distances, np.inf)
     nearest = distances.min(1)
     limit = max(_ODD * float(np.median(nearest)), _OF_VIEWS * view_spread(views))
+    return [*map(int, np.flatnonzero(nearest > limit))]
+
+
+def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
+    """Warnings about the odd ones among a class's first snaps, which have these names."""
     return [
-        f"{name} does not look like the other snaps of its class. Check that it belongs there."
-        for name, distance in zip(names, nearest, strict=False)
-        if distance > limit
+        f"{names[index]} does not look like the other snaps of its class. "
+        "Check that it belongs there."
+        for index in odd_among(views)
+        if index < len(names)
     ]
 
 
@@ -46,8 +52,7 @@ def lookalike(
     others = [known for known in gallery.resembled(vector, cut_out, least) if known.id != class_id]
     return [
         f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
-        f"unknown. If they are {'one person' if faces else 'the same'}, make them one class with "
-        "'join'."
+        f"unknown. If they are {'one person' if faces else 'the same'}, join them."
         for other in others[:1]
     ]
 
@@ -79,8 +84,7 @@ class PersonCheck:
         self._detector = None
         return [
             "This looks like a person, and this store's model tells people apart badly. Keep "
-            "people in a store of their own: forget this class, and start edge-fewshot with "
-            "'--model faces --store visitors.db'."
+            "people in a store of their own, with the model 'faces', and erase this class."
         ]
 
     def _shows_face(self, pixels: Floats) -> bool:

@@ -52,7 +52,7 @@ class SnapCapture:
             self.coaching = "No face is in view. Look at the camera."
         else:
             self.coaching = (
-                "Nothing is boxed. If it is in view, take it away, press b, and show it again."
+                "Nothing is boxed. If it is in view, take it away, relearn the scene, and show it."
             )
         count, taken_s = len(self.picker.pictures), now_s - self._first_s
         self.done |= (

@@ -149,8 +149,13 @@ class Enroller:
         if command.picked:
             what, said = f"picking '{name}'", [f"Picked '{name}'."]
         self._undo.push(what, change := edit.change)
-        if not (added or correction or command.words or command.picked):
-            said = [f"'{name}' has those pictures already."]
+        if not (added or command.words or command.picked):
+            had = f"'{name}' has those pictures already."
+            said = [
+                f"Corrected to '{name}', with no new snap: it has those pictures."
+                if correction
+                else had
+            ]
         said += [f"'{donor.label or NONE_LABEL}' has no snaps left, and is gone." for donor in gone]
         if now.label and (now.expires or command.expires or any(d.expires for d in donors)):
             said.append(expiry_text(name, now.expires))

@@ -1,5 +1,6 @@
 """A flat map of an episode. No plane holds a thousand dimensions, so its distances are rough."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ _LAYOUT_STEPS = 120
 _PULL = 4
 # How far dots usually lie from their class, as a share of the room that each class has.
 _SCATTER = 0.2
+# Confused classes lie this share as far apart.
+_CONFUSED = 0.1
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,23 @@ class Dot:
 
 
 class Projection:
-    """Classes are laid out by their distances from each other, and vectors among the classes."""
+    """Classes are laid out by their distances from each other, and vectors among the classes.
 
-    def __init__(self, episode: Episode) -> None:
+    A metric parts whatever it was fitted to. So the pairs that are `confused` on other snaps are
+    brought together.
+    """
+
+    def __init__(self, episode: Episode, confused: Sequence[tuple[int, int]] = ()) -> None:
         self._episode = episode
         pairs = zip(episode.classes, episode.support, strict=True)
         self._means = np.array([prototype_of(known.views[list(picks)]) for known, picks in pairs])
         self._gallery = episode.gallery()
         cosines = self._gallery.fit.metric.cosines(self._means, self._means)
-        self.anchors = _laid_out(np.maximum(1 - cosines, 0))
+        distances, weights = np.maximum(1 - cosines, 0), np.ones_like(cosines)
+        for a, b in confused:
+            distances[[a, b], [b, a]] *= _CONFUSED
+            weights[[a, b], [b, a]] = len(cosines)
+        self.anchors = _laid_out(distances, weights)
         """(C, 2), within the unit disc"""
         self._aside = np.random.default_rng(0).normal(size=(self._means.shape[1], 2))
         vectors, owners = episode.vectors(episode.support)
@@ -64,12 +75,13 @@ class Projection:
         return [Dot(x, y, owner, right) for (x, y), owner, right in rows]
 
 
-def _laid_out(distances: Floats) -> Floats:
+def _laid_out(distances: Floats, weights: Floats) -> Floats:
     """Metric multidimensional scaling, by majorising the stress."""
     places = np.random.default_rng(0).normal(size=(len(distances), 2))
+    spreading = np.linalg.pinv(np.diag(weights.sum(1)) - weights, rcond=1e-6)
     for _ in range(_LAYOUT_STEPS):
         apart = places[:, None] - places
-        stretch = distances / np.maximum(np.linalg.norm(apart, axis=2), 1e-9)
-        places = (stretch[..., None] * apart).mean(1)
+        stretch = weights * distances / np.maximum(np.linalg.norm(apart, axis=2), 1e-9)
+        places = spreading @ (stretch[..., None] * apart).sum(1)
     scaled: Floats = places / max(np.linalg.norm(places, axis=1).max(), 1e-9)
     return scaled

@@ -2,16 +2,23 @@
 
 import numpy as np
 
-from ..images import Floats
+from ..images import Floats, unit
 
 # The mean cosine between the faces of two people is nearly always below this, and that between
 # those of one person above it.
 _ONE_PERSON = 0.38
+# One poor picture of a person may have no more than this to their prototype.
+_PERHAPS = 0.33
 
 
 def same_person(first: Floats, second: Floats) -> bool:
     """Of unit vectors (N, D) and (M, D)."""
     return bool(first.mean(0, dtype=np.float32) @ second.mean(0, dtype=np.float32) >= _ONE_PERSON)
+
+
+def may_be_among(face: Floats, prototypes: Floats) -> bool:
+    """Whether a face (D,) could be that of any of these people (P, D)."""
+    return bool((unit(prototypes.astype(np.float32)) @ face).max() >= _PERHAPS)
 
 
 def people_among(faces: Floats) -> list[list[int]]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from ..cache import REFRESH_S
@@ -17,15 +18,20 @@ from ..gallery.records import NONE_OF_MINE
 from ..gallery.roster import Roster
 from ..images import Box
 from ..recognizer import Recognizer
+from ..store.visit_pictures import Doubt
 from ..times import When
 from ..tracking.events import Event
 from ..tracking.track import Track
 from ..watch import Watch
 from .news import News
+from .passers import Passers
+from .pictures import BestPictures
 from .senders import KEYBOARD, Sender
 from .status import PICK_KEYS, InView, Status
 from .teacher import Teacher
 from .writer import Writer
+
+_LIFETIME = "lifetime_s"
 
 
 class Live:
@@ -45,8 +51,13 @@ class Live:
         cooldown_s: float = 0,
         stay: bool = False,
     ) -> None:
-        self.recognizer, self.camera, self._lifetime = recognizer, camera, lifetime
-        self.news = News(cooldown_s)
+        self.recognizer, self.camera, self._region = recognizer, camera, region
+        chosen_s = float(recognizer.store.setting(_LIFETIME) or 0)
+        self.lifetime = lifetime or timedelta(seconds=chosen_s) or None
+        """The expiry of a class that is enrolled here."""
+        self.pictures = BestPictures(recognizer.cache)
+        self._passers: Passers | None = None
+        self.news = News(cooldown_s, self.pictures)
         self.on_event = self.news.on_event
         self.on_step: list[Callable[[Frame | NoFrame], None]] = []
         self.on_frame: list[Callable[[Frame], None]] = []
@@ -78,7 +89,7 @@ class Live:
             self.subjects,
             cache.knowledge().gallery.listed,
             teacher.prompt,
-            self._problem or cache.problem or said,
+            said or self._problem or cache.problem,
             teacher.busy,
             self._problem,
             snaps,
@@ -144,15 +155,30 @@ class Live:
         self._pending.put(self.news.tally.reset)
         self.say("The totals start again. The history keeps every visit.")
 
-    def name_visits(self, change_id: str, names: Mapping[str, str | None]) -> None:
-        """They are over, and that change has told the ids of their classes."""
+    def set_lifetime(self, span: timedelta | None) -> None:
+        """The store remembers it, for a run that is given none."""
+        self.recognizer.store.set(_LIFETIME, str(span.total_seconds()) if span else "")
+        self.lifetime = span
+
+    def name_visits(
+        self, change_id: str, names: Mapping[str, str | None], stored: Sequence[Doubt]
+    ) -> None:
+        """They are over, and that change has told the ids of their classes. The `stored` ones may
+        be of another run.
+        """
+        tally, resumed = self.news.tally, bool(self.camera and not self.camera.recorded)
+        for visit, class_id, arrived, camera in stored:
+            own = (
+                resumed and camera == self.watch.name and arrived >= tally.totals.since.timestamp()
+            )
+            self._pending.put(partial(tally.recall, visit, class_id, own))
         self._pending.put(partial(self.news.correct, change_id, names))
 
     def send(self, command: Command, sender: Sender, track: Track | None = None) -> Future[Done]:
         """Queue a change. `track` is the subject that it is about, if that was at the camera."""
         visits = [track.visit] if track else []
         if isinstance(command, Teach) and not command.picked:
-            command = replace(command, lifetime=self._lifetime)
+            command = replace(command, lifetime=self.lifetime)
         elif isinstance(command, Teach) and track and not self.status.of_people:
             # A thing may be put down before it is saved. A face may turn out to be another's.
             assert isinstance(command.target, ById)
@@ -165,7 +191,7 @@ class Live:
 
     def as_of_now(self, event: Event) -> Event:
         """For one that is sent late."""
-        return self.watch.as_of_now(event)
+        return self.pictures.linked(self.watch.as_of_now(event))
 
     def stop(self) -> None:
         self.stopped.set()
@@ -203,6 +229,7 @@ class Live:
         self._run_pending()
         self.subjects = []
         self.news.report(self.watch.close())
+        self._follow_passers(None)
         self.news.tally.sum_up(self.roster, self.recognizer.cache.erased)
 
     def _step(self, frame: Frame | NoFrame, events: list[Event]) -> bool:
@@ -218,6 +245,11 @@ class Live:
         marked = capture.track if capture and capture.track else next(iter(tracks), None)
         self.subjects = [InView.of(t, tracker.sees(t), t is marked) for t in tracks]
         self.recognizer.editor.undo.prune(self.recognizer.cache.erased)
+        self.pictures.prune()
+        if isinstance(frame, Frame):
+            self.pictures.follow(self.subjects, frame, self.watch.identity)
+        if isinstance(frame, Frame) or frame.problem:
+            self._follow_passers(frame if isinstance(frame, Frame) else None)
         self.news.report(events)
         self.news.tally.sum_up(self.roster, self.recognizer.cache.erased)
         self.news.tell(self.on_step, frame)
@@ -225,6 +257,15 @@ class Live:
             self.news.tell(self.on_frame, frame)
         self._run_pending()
         return not self.stopped.is_set()
+
+    def _follow_passers(self, frame: Frame | None) -> None:
+        if frame and self.pictures.kept and self.recognizer.cache.knowledge().pipeline.faces:
+            wait = not (self.camera and self.camera.paced)
+            passers = self._passers or Passers(self.pictures, self._region, self.watch.name, wait)
+            self._passers = passers
+            self.news.count(passers.step(frame, self.subjects))
+        elif self._passers:
+            self.news.count(self._passers.close())
 
     def _carry_out(
         self, command: Command, sender: Sender, track: Track | None, visits: Sequence[str]

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from ..tracking.events import Event
 from .cooldown import Cooldown
+from .pictures import BestPictures
 from .totals import Tally
 
 log = logging.getLogger(__name__)
@@ -26,10 +27,10 @@ class News:
     keep the news from the others.
     """
 
-    def __init__(self, cooldown_s: float) -> None:
-        self.tally = Tally()
+    def __init__(self, cooldown_s: float, pictures: BestPictures) -> None:
+        self.tally, self._pictures = Tally(), pictures
         self.on_event: list[Callable[[Event], None]] = []
-        self.on_visit: list[Callable[[Event], None]] = [self.tally.note]
+        self.on_visit: list[Callable[[Event], None]] = [self.tally.note, pictures.note]
         """These also hear what the cooldown leaves out, and of visits that are named afterwards."""
         self.failures: dict[type, BaseException] = {}
         """The first of each kind."""
@@ -43,7 +44,12 @@ class News:
         for event in events:
             self.tell(self.on_visit, event)
             if passed := self._cooldown.passed(event):
-                self.tell(self.on_event, passed)
+                self.tell(self.on_event, self._pictures.linked(passed))
+
+    def count(self, events: Iterable[Event]) -> None:
+        """Of visits that nothing is to act on."""
+        for event in events:
+            self.tell(self.on_visit, event)
 
     def remember(self, visit: str) -> None:
         """It is about to be named ahead of the change that teaches it."""

@@ -14,7 +14,7 @@ from .status import Prompt
 
 _OF_THE_MIDDLE = (
     "Nothing was boxed, so they show the middle of the picture, with whatever and whoever is "
-    "there. If that is not what you meant, press u."
+    "there. If that is not what you meant, undo it."
 )
 
 
@@ -47,7 +47,7 @@ class Request:
             self.prompt = Prompt("Right name", like, self.prompt.page)
             self.doubted, self.of_a_person = label_key(label), False
             return (
-                f"There is no '{label}'. Press Enter for '{like}', or type '{label}' again to "
+                f"There is no '{label}'. Leave it empty for '{like}', or type '{label}' again to "
                 "start a new class."
             )
         # A default name is meant to be a new class, even if another has got it meanwhile.

@@ -119,7 +119,7 @@ class Teacher:
                 self.say(f"No product has the code '{code[:40]}'. Add it to the catalogue.")
             elif known.waiting or self._lineup.active:
                 self._lineup.chosen = known.id
-                self.say(f"Show '{known.label}', and press Space.")
+                self.say(f"Show '{known.label}', and enrol it.")
             elif not (track and track.number and track.observed):
                 self.say(f"That is '{known.label}'. To teach it, scan it while it is in view.")
             elif track.evidence.verdict.class_id == known.id:
@@ -134,7 +134,7 @@ class Teacher:
             self._lineup.chosen = None
             if self._lineup.active and not self.next_up:
                 self._lineup.active = False
-                self.say("No product waits to be taught. 'edge-fewshot import' adds a catalogue.")
+                self.say("No product waits to be taught. Import a catalogue first.")
 
     def skip(self) -> None:
         with self._lock:
@@ -159,7 +159,7 @@ class Teacher:
         listed = self._knowledge().gallery.listed
         with self._lock:
             if number > len(listed):
-                self.say(f"There is no class {number}. Space enrols a new one.")
+                self.say(f"There is no class {number}. Enrol a new one.")
             elif not self._request:
                 command = Teach(ById(listed[number - 1].id))
                 self._request = Request(sender, command, self._new_capture())
@@ -174,7 +174,9 @@ class Teacher:
             command = Teach(None, [seen.picture], mistaken=True)
             prompt = Prompt("Right name", NONE_LABEL, sender.page)
             self._request = Request(sender, command, None, seen.track, prompt)
-            self.say("Type the right name, or press Enter if it is none of yours.", [seen.picture])
+            self.say(
+                "Type the right name, or leave it empty if it is none of yours.", [seen.picture]
+            )
 
     def answer(self, sender: Sender, text: str | None) -> None:
         """An empty answer accepts the default, and None cancels."""
@@ -266,7 +268,7 @@ class Teacher:
             return
         self._request = None
         if capture and not capture.picker.pictures:
-            again = " Or press Space again now to take the middle of the picture."
+            again = " Or enrol again now to take the middle of the picture."
             faces = self._knowledge().pipeline.faces
             self._middle_until = 0 if faces else time.monotonic() + _SECOND_PRESS_S
             self.say(f"Nothing was enrolled. {capture.coaching}{'' if faces else again}")

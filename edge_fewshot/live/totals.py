@@ -79,6 +79,12 @@ class Tally:
         """Its class's id."""
         return self._names.get(visit)
 
+    def recall(self, visit: str, class_id: str | None, counted: bool) -> None:
+        """One from before the start is about to get another name."""
+        if visit not in self._names:
+            self._names[visit] = class_id
+            self._uncounted |= set() if counted else {visit}
+
     def note(self, event: Event) -> None:
         visit = event.visit
         if not visit or not (event.kind == "arrived" or visit in self._names):

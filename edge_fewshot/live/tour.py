@@ -25,6 +25,6 @@ class Tour:
         elif self._pressed == turn == len(_TAUGHT) and shown_s > 1.3:
             self._pressed = self._answered = turn + 1
             if not self._ends:
-                self._live.say("Teach it the bottle: press Space.")
+                self._live.say("Now enrol the bottle yourself.")
         elif self._ends and turn >= 2 * len(PRODUCTS):
             self._live.stop()

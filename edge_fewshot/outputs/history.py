@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ..errors import StoreError
 from ..live.loop import Live
-from ..store import visits
+from ..store import visit_pictures, visits
 from ..times import moment
 from ..tracking.events import Event
 from .outbox import NotDeliveredError, Outbox
@@ -24,6 +24,7 @@ class History:
             self._start = started or time.time()
         elif live.camera:
             self._resume(live)
+        self._pictures, live.pictures.recorded = live.pictures, True
         self.outbox = Outbox("The history", self._record)
         live.news.on_visit.append(self.outbox.put)
 
@@ -54,6 +55,10 @@ class History:
                 visits.begin(store, visit, class_id, event.similarity or 0, at, self._camera)
             else:
                 left = at if event.kind == "left" else None
-                visits.amend(store, visit, class_id, event.similarity, left, event.direction)
+                picture = self._pictures.of(visit) if left and self._pictures.kept else None
+                with store.writing():
+                    visits.amend(store, visit, class_id, event.similarity, left, event.direction)
+                    if picture:
+                        visit_pictures.save(store, visit, picture)
         except StoreError as error:
             raise NotDeliveredError(str(error)) from error

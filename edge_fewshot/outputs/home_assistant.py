@@ -17,7 +17,7 @@ _LONGEST_STATE = 255
 
 
 def discovery(
-    device: str, topic: str, commands: bool, classes: Sequence[ClassInfo] = ()
+    device: str, topic: str, commands: bool, classes: Sequence[ClassInfo], pictures: bool
 ) -> dict[str, str]:
     """Payloads by topic. An empty one removes its entity."""
     state = {"state_topic": f"{topic}/state"}
@@ -45,6 +45,7 @@ def discovery(
             "value_template": "{{ dict(value_json, event_type=value_json.event) | tojson }}",
         },
         ("button", "enrol"): {"command_topic": f"{topic}/enrol", "payload_press": PRESS},
+        ("image", "last_visit"): {"image_topic": f"{topic}/picture", "content_type": "image/jpeg"},
         ("sensor", "total"): {**total, "value_template": "{{ value_json.total }}"},
         ("sensor", "total_unknown"): {**total, "value_template": "{{ value_json.unknown }}"},
     }
@@ -66,7 +67,7 @@ def discovery(
                 "model": "edge-fewshot",
             },
         }
-        wanted = commands or component != "button"
+        wanted = {"button": commands, "image": pictures}.get(component, True)
         payload = json.dumps(common | config) * wanted
         payloads[f"homeassistant/{component}/{device}/{key}/config"] = payload
     return payloads

@@ -36,6 +36,7 @@ class Mqtt:
         self._device, self._topic = device, f"edge-fewshot/{device}"
         self._discovery: dict[str, str] = {}
         self._classes: Sequence[ClassInfo] | None = None
+        self._pictures = False
         self._totals: Totals | None = None
         self._state = home_assistant.state((), camera=False)
         self._ready_at = math.inf
@@ -78,10 +79,13 @@ class Mqtt:
     def _follow_totals(self) -> None:
         """People get no sensors, since Home Assistant would remember them for ever."""
         status = self._live.status
-        if status.classes is not self._classes:
-            self._classes, before = status.classes, self._discovery
+        if status.classes is not self._classes or self._live.pictures.kept != self._pictures:
+            self._classes, self._pictures = status.classes, self._live.pictures.kept
+            before = self._discovery
             counted = () if status.of_people else status.classes
-            now = home_assistant.discovery(self._device, self._topic, self._commands, counted)
+            now = home_assistant.discovery(
+                self._device, self._topic, self._commands, counted, self._pictures
+            )
             self._discovery = now
             for topic in before.keys() | now.keys():
                 if now.get(topic) != before.get(topic):
@@ -146,6 +150,9 @@ class Mqtt:
         while time.monotonic() < self._ready_at:
             if closing.wait(0.05):
                 return
+        # Not retained, because no forget could reach it there.
+        if self._live.pictures.kept and (made := self._live.pictures.of(event.visit)):
+            self._client.publish(f"{self._topic}/picture", made.picture.jpeg)
         payload = json.dumps(self._live.as_of_now(event).to_json())
         # The client sends this again by itself after a new connection, until it is acknowledged.
         sent = self._client.publish(f"{self._topic}/events", payload, qos=1)

@@ -3,14 +3,16 @@
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from ..errors import InputError
+from ..images import Floats
 from ..times import iso, moment
 from . import facts as tables
+from . import visit_pictures
 from .blobs import AMONG, listing
 from .database import new_id
 from .facts import Content, Contents
@@ -60,8 +62,7 @@ class Record:
 
 def _taken(label: str, *_: Collection[SnapFact]) -> bool:
     raise InputError(
-        f"There is already a class called '{label}'. Choose another name, or make the two one "
-        "class with 'join'."
+        f"There is already a class called '{label}'. Choose another name, or join the two."
     )
 
 
@@ -77,9 +78,11 @@ def apply(
             removed = {i: tables.content(db, i) for i in before.snaps.keys() - after.snaps}
         change = Change(new_id(), kind, before, after, removed)
         if change.happened:
+            gone = _gone(before, after)
+            faces = visit_pictures.faces_of(store, gone) if gone else {}
             tables.write(db, before, after, contents)
             _check_limits(db, change)
-            _erase_traces(store, db, change)
+            _erase_traces(store, db, change, store.erased_among(gone), faces)
             _announce(store, change, cause)
     return change
 
@@ -111,13 +114,24 @@ def _check_limits(db: sqlite3.Connection, change: Change) -> None:
         raise InputError(f"A store holds {MOST_CLASSES:,} classes. Forget some first.")
 
 
-def _erase_traces(store: Store, db: sqlite3.Connection, change: Change) -> None:
+def _gone(before: State, after: State) -> list[str]:
+    labelled = (known for known in before.classes.values() if known.label.value is not None)
+    gone = [known.id for known in labelled if after.classes[known.id].label.value is None]
+    return [*gone, *(after.erased.keys() - before.erased) & after.classes.keys()]
+
+
+def _erase_traces(
+    store: Store,
+    db: sqlite3.Connection,
+    change: Change,
+    erased: list[str],
+    faces: Mapping[str, Floats],
+) -> None:
     before, after = change.before, change.after
     labelled = [known for known in before.classes.values() if known.label.value is not None]
-    gone = [known.id for known in labelled if after.classes[known.id].label.value is None]
-    gone += (after.erased.keys() - before.erased) & after.classes.keys()
     # A class that is merely empty keeps its visits, which get their name back with an undo.
-    if erased := store.erased_among(gone):
+    if erased:
+        visit_pictures.erase_resembling(store, erased, [faces[i] for i in erased if i in faces])
         for table in ("visits", "changes"):
             db.execute(f"DELETE FROM {table} WHERE class {AMONG}", (listing(erased),))
         store.scrub_after("visits", "changes")

@@ -42,6 +42,18 @@ def _private_copy(db: sqlite3.Connection) -> sqlite3.Connection:
     return copy
 
 
+def _make_backup(copy: sqlite3.Connection, place: str) -> None:
+    """Without the pictures of visits, which nothing would erase there when their time is over."""
+    copy.execute("PRAGMA secure_delete=ON")
+    with copy:
+        copy.execute("REPLACE INTO settings VALUES (?, ?)", (BACKUP_OF, place))
+        had_pictures = copy.execute("DELETE FROM visit_pictures").rowcount
+        cleared = "picture_bytes=NULL, doubted=NULL, suspects=NULL"
+        copy.execute(f"UPDATE visits SET {cleared} WHERE picture_bytes NOTNULL")
+    if had_pictures:
+        copy.execute("VACUUM")
+
+
 class Database:
     """One connection, which any thread may use, one at a time.
 
@@ -113,8 +125,7 @@ class Database:
             closing(sqlite3.connect(part)) as copy,
         ):
             self._db.backup(copy)
-            with copy:
-                copy.execute("REPLACE INTO settings VALUES (?, ?)", (BACKUP_OF, self.place))
+            _make_backup(copy, self.place)
             # SQLite would take it for the new file's, and play it back.
             Path(f"{target}-journal").unlink(missing_ok=True)
 

@@ -22,7 +22,7 @@ from .blobs import from_blob
 from .store import Store
 
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
-_SAMPLE_SNAPS, _SAMPLE_SNAPS_A_CLASS = 500, 10
+SAMPLE_SNAPS, SAMPLE_SNAPS_A_CLASS = 500, 10
 # Raise this with any change to how the metric or the thresholds are fitted or kept.
 _METHOD = 4
 # The finder takes in this many "none of mine" pictures, at about 10 ms each.
@@ -38,6 +38,37 @@ class Revision(NamedTuple):
 def revision_of(store: Store) -> Revision:
     with store.reading():
         return Revision(store.setting("revision"), store.setting("vectors"))
+
+
+class Clustered(NamedTuple):
+    id: str
+    clusters: list[list[str]]
+    """The ids of the snaps of each."""
+    cut_out: bool
+    """Whether all of them have outlines."""
+
+
+def clustered(store: Store) -> list[Clustered]:
+    """The classes that have snaps, in a gallery's order."""
+    with store.reading() as db:
+        none, outlined = (found := store.find(None)) and found.id, _outlined(db)
+        rows = db.execute(
+            "SELECT class, members FROM clusters ORDER BY class IS ?, digest", (none,)
+        )
+        return [
+            Clustered(NONE_OF_MINE if i == none else i, json.loads(text), (i, 0) not in outlined)
+            for i, text in rows
+        ]
+
+
+def _outlined(db: sqlite3.Connection) -> set[tuple[str, int]]:
+    """Each class with 1 if it has a snap with an outline, and with 0 if it has one without."""
+    return set(
+        db.execute(
+            "SELECT DISTINCT home, typeof(mask) = 'blob' FROM pictures"
+            " JOIN snaps ON snaps.id = snap JOIN classes ON classes.id = class"
+        )
+    )
 
 
 def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
@@ -72,10 +103,7 @@ def load_gallery(store: Store, embedder: Embedder) -> tuple[Gallery, Revision]:
         sample = _sample(store, members) if fitted and not fit else {}
         latest = store.snap_ids(NONE_OF_MINE)[-_MOST_UNRELATED:] if fitted else []
         refused = [(store.picture(snap), store.views(snap)) for snap in latest]
-        outlined = db.execute(
-            "SELECT DISTINCT home, typeof(mask) = 'blob' FROM pictures"
-            " JOIN snaps ON snaps.id = snap JOIN classes ON classes.id = class"
-        ).fetchall()
+        outlined = _outlined(db)
     if not fit:
         own = int(np.searchsorted(owners, len(members)))
         fit = fit_gallery(sample, prototypes[:own, 0], owners[:own], embedder.strangers)
@@ -103,13 +131,13 @@ def _sample(store: Store, members: list[list[list[str]]]) -> dict[int, list[Floa
     for owner, clusters in enumerate(members):
         # Take from each cluster in turn, largest first.
         turns = chain.from_iterable(zip_longest(*sorted(clusters, key=len, reverse=True)[:5]))
-        chosen = [snap for snap in turns if snap][:_SAMPLE_SNAPS_A_CLASS]
+        chosen = [snap for snap in turns if snap][:SAMPLE_SNAPS_A_CLASS]
         kept = ([snap for snap in cluster if snap in chosen] for cluster in clusters)
         sample[owner] = [
             np.array([store.views(snap) for snap in cluster]) for cluster in kept if cluster
         ]
         count += len(chosen)
-        if count >= _SAMPLE_SNAPS:
+        if count >= SAMPLE_SNAPS:
             break
     return sample
 

@@ -7,7 +7,8 @@
 -- backup of: this file is a backup, unless it lies at that path.
 -- span ID: that class got its expiry while the clock was wrong; see clock.py.
 -- scene erased: changes whenever the usual scene is erased.
--- history cleared: when.
+-- history cleared: when. keep_visits_s, keep_pictures_s: for how long.
+-- lifetime_s: that of a class enrolled at a camera, as set in the console.
 -- totals since CAMERA: when its live totals were last reset.
 -- scrub TABLE: that table may still hold traces of deleted rows.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -71,10 +72,28 @@ CREATE TABLE visits (
     arrived REAL NOT NULL,
     left REAL,
     camera TEXT,
-    direction TEXT  -- left, right, up or down, if it crossed the picture
+    direction TEXT,  -- left, right, up or down, if it crossed the picture
+    picture_bytes INTEGER,  -- this and the next two are NULL unless it has a picture
+    doubted TEXT,  -- the class that it only just got, or empty for none. Review shows it while it has
+    suspects TEXT  -- JSON: the classes that it resembled. Its picture is erased with any of them
 );
 CREATE INDEX visits_by_class ON visits (class);
 CREATE INDEX visits_by_time ON visits (arrived);
+CREATE INDEX visits_with_pictures ON visits (arrived, picture_bytes) WHERE picture_bytes NOTNULL;
+
+-- Each visit's best picture, while that is switched on. Backups and merges leave these out.
+-- There is no vector where nothing could be judged, as of someone who faced away.
+CREATE TABLE visit_pictures (
+    visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),
+    whole INTEGER NOT NULL,
+    detail REAL NOT NULL,
+    cut_out INTEGER,
+    identity TEXT,
+    vector BLOB,
+    jpeg BLOB NOT NULL,
+    mask BLOB
+);
 
 -- All that follows can be worked out again from the above. Vectors are in NumPy's .npy format.
 

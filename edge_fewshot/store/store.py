@@ -98,7 +98,7 @@ class Store(Database):
             return found
         labels = [known.label for known in self.classes()]
         close = difflib.get_close_matches(label, labels, 1)
-        advice = f"Did you mean '{close[0]}'?" if close else "'edge-fewshot list' shows them all."
+        advice = f"Did you mean '{close[0]}'?" if close else "Check the list of classes."
         raise NotFoundError(
             f"There is no class called '{clean_label(label)}' in {self.path.name}. {advice}"
         )
@@ -148,6 +148,8 @@ class Store(Database):
         """(V, D)"""
         with self.reading() as db:
             row = db.execute("SELECT views FROM vectors WHERE snap=?", (snap_id,)).fetchone()
+        if row is None:
+            raise NotFoundError("That snap is no longer in the store.")
         return from_blob(row[0])
 
     def views_by_digest(self, class_id: str) -> dict[str, Floats]:

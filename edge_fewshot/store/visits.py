@@ -3,24 +3,27 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from ..times import iso, moment
+from .blobs import listing
 from .store import Store
 
 MOST_VISITS = 1_000_000
+CSV_COLUMNS = ("arrived", "left", "label", "similarity", "direction", "camera", "visit")
 USUAL_RETENTION = timedelta(days=30)
 _PAGE = 1000
 _VISITS = (
-    "SELECT arrived, visits.id, label, similarity, left, direction, camera FROM visits"
-    " LEFT JOIN classes ON classes.id = class"
+    "SELECT arrived, visits.id, label, similarity, left, direction, camera, picture_bytes"
+    " FROM visits LEFT JOIN classes ON classes.id = class"
 )
-_SELECTED = (
-    "arrived >= ?1 AND arrived < ?2 AND (?3 ISNULL OR home = ?3) AND (?4 ISNULL OR camera = ?4)"
-)
+_PERIOD = "arrived >= ?1 AND arrived < ?2 AND (?4 ISNULL OR camera = ?4)"
+_CLASS = "CASE WHEN label NOTNULL THEN home END"
+_OF_CLASSES = f"(?3 ISNULL OR coalesce({_CLASS}, '') IN (SELECT value FROM json_each(?3)))"
+_SELECTED = f"{_PERIOD} AND {_OF_CLASSES}"
 _OLD = "FROM visits WHERE arrived < ? OR rowid <= (SELECT max(rowid) FROM visits) - ?"
 
 
@@ -35,10 +38,15 @@ class Visit:
     camera: str | None
     visit: str
     """The id that its events had."""
+    has_picture: bool
 
     def to_json(self) -> dict[str, object]:
         times = {"arrived": iso(self.arrived), "left": self.left and iso(self.left)}
         return {**vars(self), **times}
+
+    def to_row(self) -> list[object]:
+        fields = self.to_json()
+        return [fields[column] for column in CSV_COLUMNS]
 
 
 class Selection(NamedTuple):
@@ -46,8 +54,14 @@ class Selection(NamedTuple):
 
     since: float = 0
     until: float = math.inf
-    class_id: str | None = None
+    class_ids: Collection[str] | None = None
+    """An empty one stands for the visits that have no name."""
     camera: str | None = None
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        chosen = None if self.class_ids is None else listing(self.class_ids)
+        return self.since, self.until, chosen, self.camera
 
 
 _ALL = Selection()
@@ -74,7 +88,8 @@ def begin(
         # A class that has just been forgotten must not come back here.
         if known or not class_id:
             row = (visit, known and known.id, similarity, at, camera)
-            db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, NULL, ?, NULL)", row)
+            columns = "id, class, similarity, arrived, camera"
+            db.execute(f"INSERT OR IGNORE INTO visits ({columns}) VALUES (?, ?, ?, ?, ?)", row)
 
 
 def amend(
@@ -151,7 +166,7 @@ def listed(store: Store, which: Selection = _ALL) -> Iterator[Visit]:
             rows = db.execute(
                 f"{_VISITS} WHERE {_SELECTED} AND (arrived, visits.id) > (?1, ?5)"
                 f" ORDER BY arrived, visits.id LIMIT {_PAGE}",
-                (*which, after),
+                (*which.values, after),
             ).fetchall()
         if not rows:
             return
@@ -159,10 +174,11 @@ def listed(store: Store, which: Selection = _ALL) -> Iterator[Visit]:
         yield from map(_visit, rows)
 
 
-def recent(store: Store, count: int) -> list[Visit]:
+def recent(store: Store, count: int, which: Selection = _ALL) -> list[Visit]:
     """Newest first."""
+    query = f"{_VISITS} WHERE {_SELECTED} ORDER BY arrived DESC LIMIT ?5"
     with store.reading() as db:
-        return [*map(_visit, db.execute(f"{_VISITS} ORDER BY arrived DESC LIMIT ?", (count,)))]
+        return [*map(_visit, db.execute(query, (*which.values, count)))]
 
 
 def totals(store: Store, which: Selection = _ALL) -> list[Total]:
@@ -170,9 +186,10 @@ def totals(store: Store, which: Selection = _ALL) -> list[Total]:
     found: dict[str | None, Total] = {}
     with store.reading() as db:
         for class_id, direction, count in db.execute(
-            "SELECT CASE WHEN label NOTNULL THEN home END, direction, count(*) FROM visits"
-            f" LEFT JOIN classes ON classes.id = class WHERE {_SELECTED} GROUP BY 1, 2",
-            which,
+            f"SELECT {_CLASS}, direction, count FROM (SELECT class, direction, count(*) AS count"
+            f" FROM visits WHERE {_PERIOD} GROUP BY 1, 2)"
+            f" LEFT JOIN classes ON classes.id = class WHERE {_OF_CLASSES}",
+            which.values,
         ):
             total = found.setdefault(class_id, Total(class_id))
             total.count += count
@@ -181,6 +198,6 @@ def totals(store: Store, which: Selection = _ALL) -> list[Total]:
 
 
 def _visit(row: tuple[Any, ...]) -> Visit:
-    arrived, visit, label, similarity, left, direction, camera = row
+    arrived, visit, label, similarity, left, direction, camera, size = row
     ended = None if left is None else moment(left)
-    return Visit(label, similarity, moment(arrived), ended, direction, camera, visit)
+    return Visit(label, similarity, moment(arrived), ended, direction, camera, visit, bool(size))

@@ -37,6 +37,8 @@ class Event:
     camera: str | None = field(default=None, compare=False, repr=False)
     direction: Direction | None = field(default=None, repr=False)
     """Which way it went, if it has left and had crossed much of the picture."""
+    picture: str | None = field(default=None, compare=False, repr=False)
+    """The address of the visit's picture, if those are kept and a console serves them."""
 
     def to_json(self) -> dict[str, object]:
         """The object that `run --json`, MQTT, webhooks and the HTTP API carry."""
@@ -54,4 +56,5 @@ class Event:
             "visit": self.visit,
             "camera": self.camera,
             "direction": self.direction,
+            "picture": self.picture,
         }

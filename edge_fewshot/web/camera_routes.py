@@ -1,31 +1,31 @@
 """The live picture, the status, the events and the keys."""
 
 import json
+import math
 import threading
-import zlib
+import time
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from anyio import sleep, to_thread
-from fastapi import FastAPI, Header, HTTPException, Response
+from fastapi import FastAPI, Header, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from ..camera import Frame
 from ..errors import NotFoundError
-from ..images import Picture, shrunk, to_jpeg
+from ..images import shrunk, to_jpeg
 from ..live.loop import Live
-from ..live.status import ASKING_KEYS
 from ..tracking.events import Event
-from .sending import From
+from .sending import From, jpeg_of
+from .status import status_json, tag_of
 
-MOST_VIEWERS = 20
-_PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 1 / 15
+_PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 0.055
+# A browser opens only six connections to a device, so none is held for long.
+_LONGEST_WAIT_S = 0.3
 _POLL_S, _KEEP_ALIVE_S = 0.08, 10
 _EVENTS_KEPT = 1000
-_TOTALS_SHOWN = 12
 
 
 class Key(BaseModel):
@@ -48,61 +48,15 @@ class _Pictures:
     """Encodes a frame when a viewer asks for it, and only once however many do."""
 
     def __init__(self) -> None:
-        self.viewers = 0
         self._lock = threading.Lock()
-        self._last: tuple[Frame | None, bytes] = None, b""
+        self._last: tuple[float, bytes] = -math.inf, b""
 
-    def ready(self, frame: Frame) -> bytes | None:
-        """One that is fresh enough will do, so that viewers out of step share the work."""
-        known, part = self._last
-        return (
-            part if known and 0 <= frame.time_s - known.time_s < 0.8 * _BETWEEN_PICTURES_S else None
-        )
-
-    def encode(self, frame: Frame) -> bytes:
+    def of(self, frame: Frame) -> tuple[float, bytes]:
+        """With its time. One that is fresh enough will do, so that viewers share the work."""
         with self._lock:
-            if part := self.ready(frame):
-                return part
-            jpeg = to_jpeg(shrunk(frame.pixels, _PICTURE_SIDE), 75)
-            head = f"Content-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-            self._last = frame, head.encode() + jpeg + b"\r\n--frame\r\n"
-            return self._last[1]
-
-
-def _tag(snap: Picture) -> int:
-    """Changes with the picture, so that a page knows when to fetch it again."""
-    return zlib.crc32(snap.pixels[::16, ::16].tobytes())
-
-
-def status_json(live: Live) -> dict[str, Any]:
-    status, frame = live.status, live.camera and live.camera.newest
-    return {
-        "headline": status.headline if live.camera else "No camera",
-        "message": status.message,
-        "busy": status.busy,
-        "snaps": [_tag(snap) for snap in status.snaps],
-        "prompt": status.prompt and asdict(status.prompt),
-        "camera": bool(frame and not (status.problem or status.ended)),
-        "size": frame.pixels.shape[1::-1] if frame else None,
-        "subjects": [
-            {
-                "caption": s.caption,
-                "label": s.label,
-                "similarity": s.similarity,
-                "box": s.box,
-                "marked": s.marked,
-            }
-            for s in status.subjects
-        ],
-        "candidates": [{"key": key, **asdict(each)} for key, each in status.offered.items()],
-        "numbered": [known.label for known in status.classes[:9]],
-        "totals": status.totals.to_json(_TOTALS_SHOWN),
-        "waiting": status.waiting,
-        "next_up": status.next_up and status.next_up.to_json(),
-        "code_starts": [key for key in ASKING_KEYS if key in live.roster.code_starts],
-        "ended": status.ended,
-        "revision": live.recognizer.cache.revision.classes,
-    }
+            if not 0 <= frame.time_s - self._last[0] < _BETWEEN_PICTURES_S:
+                self._last = frame.time_s, to_jpeg(shrunk(frame.pixels, _PICTURE_SIDE), 75)
+            return self._last
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
@@ -115,26 +69,12 @@ def add_routes(app: FastAPI, live: Live) -> None:
         """What is in view, and what the keys are doing."""
         return status_json(live)
 
-    @app.get("/api/status/stream", response_class=StreamingResponse)
-    async def status_stream() -> StreamingResponse:
-        """The same as server-sent events, whenever it changes."""
-
-        async def changes() -> AsyncIterator[str]:
-            sent = ""
-            while not live.stopped.is_set():
-                if (text := json.dumps(status_json(live))) != sent:
-                    sent = text
-                    yield f"data: {text}\n\n"
-                await sleep(_POLL_S)
-
-        return StreamingResponse(changes(), media_type="text/event-stream")
-
     @app.get("/api/status/snaps/{tag}", response_class=Response)
     def snap(tag: int) -> Response:
         """One of the status's snaps, as JPEG: what is being enrolled or corrected, or just was."""
         for picture in live.status.snaps:
-            if _tag(picture) == tag:
-                return Response(to_jpeg(shrunk(picture.on(), 144)), media_type="image/jpeg")
+            if tag_of(picture) == tag:
+                return jpeg_of(picture, 144)
         raise NotFoundError("That snap is no longer shown.")
 
 
@@ -142,7 +82,7 @@ def _add_keys(app: FastAPI, live: Live) -> None:
     @app.post("/api/keys")
     def press(pressed: Key, sender: From) -> dict[str, Any]:
         """Press one of the window's keys. Returns the status."""
-        if not live.camera and pressed.key not in "ur":
+        if not live.camera and pressed.key not in "urz":
             raise NotFoundError("This service runs without a camera. Upload photos instead.")
         live.press(pressed.key, sender)
         return status_json(live)
@@ -180,31 +120,20 @@ def _add_keys(app: FastAPI, live: Live) -> None:
 def _add_picture(app: FastAPI, live: Live) -> None:
     pictures = _Pictures()
 
-    @app.get("/api/picture", response_class=StreamingResponse)
-    async def picture() -> StreamingResponse:
-        """The live picture, as MJPEG."""
-        if not (camera := live.camera):
-            raise NotFoundError("This service runs without a camera.")
-        if pictures.viewers >= MOST_VIEWERS:
-            raise HTTPException(429, f"{MOST_VIEWERS} are watching already. Close another page.")
-
-        async def parts() -> AsyncIterator[bytes]:
-            # A stalled viewer waits at the yield. Nothing queues up for it.
-            pictures.viewers += 1
-            try:
-                yield b"--frame\r\n"
-                sent = None
-                while not live.stopped.is_set():
-                    if (frame := camera.newest) and frame is not sent:
-                        sent = frame
-                        yield pictures.ready(frame) or await to_thread.run_sync(
-                            pictures.encode, frame
-                        )
-                    await sleep(_BETWEEN_PICTURES_S)
-            finally:
-                pictures.viewers -= 1
-
-        return StreamingResponse(parts(), media_type="multipart/x-mixed-replace; boundary=frame")
+    @app.get("/api/picture", response_class=Response)
+    async def picture(after: float | None = None) -> Response:
+        """The camera's newest frame, as JPEG. With the X-Time of the last as `after`, it waits a
+        moment for a newer one.
+        """
+        camera, deadline = live.camera, time.monotonic() + _LONGEST_WAIT_S
+        if not (camera and camera.newest):
+            raise NotFoundError("There is no picture from a camera.")
+        while after is not None and 0 <= camera.newest.time_s - after < _BETWEEN_PICTURES_S:
+            if time.monotonic() > deadline:
+                break
+            await sleep(_BETWEEN_PICTURES_S / 4)
+        time_s, jpeg = await to_thread.run_sync(pictures.of, camera.newest)
+        return Response(jpeg, headers={"X-Time": repr(time_s)}, media_type="image/jpeg")
 
 
 def _add_events(app: FastAPI, live: Live) -> None:

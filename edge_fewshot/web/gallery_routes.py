@@ -8,22 +8,23 @@ import os
 import threading
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Annotated, Any, BinaryIO
 
+import numpy as np
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..enrolment.advice import odd_among
 from ..enrolment.commands import Amend, DeleteSnap, Forget, Join, Teach
 from ..errors import InputError
 from ..gallery.records import NONE_OF_MINE
-from ..images import shrunk, to_jpeg
 from ..live.loop import Live
 from ..photos import Upload
-from ..store import visits
 from ..times import parse_when
-from .sending import From, carried_out, target
+from .sending import From, carried_out, jpeg_of, target
 
 MOST_PHOTOS = 50
 # Each decoded photo takes memory, and the camera needs its share of the CPU.
@@ -94,11 +95,6 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
         assert done
         return asdict(done)
 
-    @app.get("/api/visits")
-    def recent_visits(limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[Json]:
-        """Newest first."""
-        return [visit.to_json() for visit in visits.recent(recognizer.store, limit)]
-
     @app.get("/api/backup", response_class=StreamingResponse)
     def backup() -> StreamingResponse:
         """A copy of the store."""
@@ -120,22 +116,31 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 def _add_classes(app: FastAPI, live: Live) -> None:
     store = live.recognizer.store
 
+    @lru_cache(1000)
+    def odd(snap_ids: tuple[str, ...]) -> list[str]:
+        return [snap_ids[index] for index in odd_among(np.array([*map(store.views, snap_ids)]))]
+
     @app.get("/api/classes")
     def list_classes(
         search: str = "",
         waiting: Annotated[bool | None, Query(description="Only those without snaps.")] = None,
         offset: Annotated[int, Query(ge=0)] = 0,
         limit: Annotated[int, Query(ge=1, le=20_000)] = 20_000,
+        include: Annotated[str | None, Query(description="A class to list in any case.")] = None,
+        marks: Annotated[bool, Query(description="Add the snaps that look out of place.")] = False,
     ) -> Json:
         """In the order of enrolment, or the best match first. `total` counts all that match."""
         roster = live.recognizer.cache.roster()
         found = roster.search(search) if search.strip() else roster.classes
         found = [known for known in found if waiting in (None, known.waiting)]
+        page, wanted = found[offset : offset + limit], roster.get(include)
+        marks &= not live.status.of_people
         with store.reading():
-            shown = [
-                {**known.to_json(), "class_id": known.id, "snap_ids": store.snap_ids(known.id)}
-                for known in found[offset : offset + limit]
-            ]
+            shown = []
+            for known in [wanted, *page] if wanted and wanted not in page else page:
+                ids = store.snap_ids(known.id)
+                shown.append({**known.to_json(), "class_id": known.id, "snap_ids": ids})
+                shown[-1] |= {"odd": odd((*ids,))} if marks else {}
             return {
                 "total": len(found),
                 "classes": shown,
@@ -176,8 +181,7 @@ def _add_snaps(app: FastAPI, live: Live) -> None:
     @app.get("/api/snaps/{snap_id}", response_class=Response)
     def snap(snap_id: str) -> Response:
         """A thumbnail, as JPEG."""
-        picture = store.picture(snap_id).decode()
-        return Response(to_jpeg(shrunk(picture.on(), 192)), media_type="image/jpeg")
+        return jpeg_of(store.picture(snap_id).decode())
 
     @app.get("/api/classes/picture", response_class=Response)
     def first_snap(class_id: str) -> Response:

@@ -1,12 +1,14 @@
 """What every request must get past: the token, its origin, and its size."""
 
+import base64
+import hashlib
 import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_MEGABYTES = {
@@ -20,9 +22,22 @@ MOST_MEGABYTES = {
 _OTHER_BYTES = 16_000
 _YEAR_S = 365 * 86_400
 
+_STYLE = (
+    "body { font: 18px/1.5 system-ui, sans-serif; max-width: 30em; margin: 2em auto; padding: 1em }"
+)
+_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+_SIGNED_OUT = (
+    '<!doctype html><html lang="en"><meta charset="utf-8">'
+    '<meta name="color-scheme" content="dark light">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    f"<title>edge-fewshot</title><style>{_STYLE}</style><h1>You are not signed in</h1>"
+    "<p>Open the device's link, or scan its QR code. It shows both when it starts.</p>"
+    "<p>If your link has stopped working, the device has a new one. Ask whoever looks after it.</p>"
+)
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+        f"default-src 'self'; style-src 'self' 'sha256-{_STYLE_HASH}'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -46,7 +61,11 @@ class Guard:
         request = Request(scope)
         megabytes = MOST_MEGABYTES.get(scope["path"])
         limit = megabytes * 10**6 if megabytes else _OTHER_BYTES
-        too_large = f"This request may have {limit:,} bytes. Send fewer or smaller files."
+        too_large = (
+            f"That is more than {megabytes} MB. Send fewer or smaller files."
+            if megabytes
+            else "That is too much text. Shorten it."
+        )
         received = 0
 
         async def counting() -> Message:
@@ -85,7 +104,7 @@ class Guard:
             return None
         challenge = {"WWW-Authenticate": "Bearer"}
         if front_page:
-            return PlainTextResponse(_NO_TOKEN, 401, challenge)
+            return HTMLResponse(_SIGNED_OUT, 401, challenge)
         return JSONResponse({"detail": _NO_TOKEN}, 401, challenge)
 
     def _valid(self, token: str | None) -> bool:

@@ -1,9 +1,13 @@
-"""Visits that got no name, or only just, for a person to sort out. In memory only."""
+"""Visits that got no name, or only just, for a person to sort out.
 
-import math
+They are those of the store while it keeps pictures, and otherwise are held in memory.
+"""
+
 import threading
 import time
-from collections import Counter, defaultdict
+import weakref
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,52 +16,29 @@ import numpy as np
 
 from ..camera import Frame, NoFrame
 from ..enrolment.enroller import Enrolment
-from ..enrolment.snaps import sharpness_of
 from ..errors import NotFoundError
 from ..gallery.gallery import Gallery
+from ..gallery.grouping import grouped, varied
 from ..gallery.records import NONE_OF_MINE, StoredPicture
-from ..gallery.verdict import USUAL_STRICTNESS, Observation, judge, judge_comparison
+from ..gallery.verdict import USUAL_STRICTNESS, judge, judge_comparison
+from ..images import Floats, Picture
 from ..live.loop import Live
-from ..live.status import InView
-from ..times import iso
+from ..live.pictures import RESEMBLES
+from ..model.embedder import same_network
+from ..store import visit_pictures
+from ..store.visit_pictures import Doubt, Judged, Quality
+from ..times import iso, moment
 from ..tracking.events import Event
 
 MOST_KEPT, KEPT_S = 100, 3600
-MOST_OF_A_RECORDING = 2000
-"""These stay until the program ends."""
+"""Of a camera, in memory."""
+MOST_VISITS = 2000
+"""Of a recording, until the program ends; or of the store."""
 
-_UNSURE = 0.58
-# Visits are grouped when their likeness is this far on the way from `apart` to 1.
-_TOGETHER = 0.45
-# Above this similarity a visit may show a class,
-_RESEMBLES = 0.3
-# and above this it surely does.
+# Above this similarity, a visit surely shows a class.
 _SURE = 0.75
-# A group's suggestion comes from this many of its visits.
-_JUDGED = 8
-
-Quality = tuple[bool, float]
-"""Whether a picture shows its subject whole, and then how large and sharp."""
-
-
-@dataclass
-class _Open:
-    """A visit that is going on."""
-
-    latest: InView
-    best: InView | None = None
-    quality: Quality = False, -math.inf
-    suspects: set[str] = field(default_factory=set)
-
-    def follow(self, seen: InView) -> None:
-        if seen.sighting and (not self.best or seen.sighting is not self.latest.sighting):
-            detail = math.sqrt(seen.sighting.box.area) * sharpness_of(seen.sighting.picture)
-            if (seen.whole, detail) > self.quality:
-                self.best, self.quality = seen, (seen.whole, detail)
-        self.latest = seen
-        # Noted at once, because the class may be forgotten before the visit ends.
-        if seen.nearest and seen.similarity > _RESEMBLES:
-            self.suspects.add(seen.nearest.id)
+# A group is judged, and taught, by this many of its visits.
+_OF_A_GROUP = 8
 
 
 @dataclass(eq=False)
@@ -65,20 +46,26 @@ class _Item:
     id: str
     """The visit's."""
     at: datetime
-    time_s: float
-    picture: StoredPicture
     quality: Quality
-    observation: Observation
-    suspects: set[str]
+    judged: Judged
+    source: StoredPicture | Doubt
+    """Its picture, or where the store has that."""
+    suspects: set[str] = field(default_factory=set)
     """The ids of the classes that it has resembled. It goes when one of them is erased."""
-    group: str = ""
+    time_s: float | None = None
+    group: int | None = None
     kept_at: float = field(default_factory=time.monotonic)
     answer: str | None = None
     """The class that the gallery now takes it for. It is only hidden, in case of an undo."""
+    sifted_by: "weakref.ref[Gallery] | None" = None
     left_out_of: set[str] = field(default_factory=set)
     """The classes that its group was named as, without it."""
     named_by: str | None = None
     """The id of the change that taught it."""
+
+    @property
+    def stored(self) -> bool:
+        return isinstance(self.source, Doubt)
 
     @property
     def answered(self) -> bool:
@@ -87,165 +74,166 @@ class _Item:
 
 class Review:
     def __init__(self, live: Live) -> None:
-        self._live, self._cache = live, live.recognizer.cache
+        self._live, self._cache, self._store = live, live.recognizer.cache, live.recognizer.store
         self._recorded = bool(live.camera and live.camera.recorded)
         self._lock = threading.RLock()
-        self._items: list[_Item] = []
-        self._open: dict[str, _Open] = {}
-        self._pruned_at = 0.0
-        self._sifted_by: Gallery | None = None
-        self._identity = live.watch.identity
-        live.on_step.append(self._note)
-        live.news.on_visit.append(self._keep)
+        self._items: dict[str, _Item] = {}
+        self._new: deque[_Item] = deque()
+        self._tidied_at = 0.0
+        live.pictures.reviewed = True
+        live.on_step.append(self._tick)
+        live.news.on_visit.append(self._note)
 
-    def _note(self, _: Frame | NoFrame) -> None:
-        # Vectors mean nothing under another model.
-        if self._identity != self._live.watch.identity:
-            with self._lock:
-                self._identity, self._items, self._open = self._live.watch.identity, [], {}
-        for seen in self._live.subjects:
-            if seen.visit and seen.sighting:
-                self._open.setdefault(seen.visit, _Open(seen)).follow(seen)
-        if time.monotonic() - self._pruned_at > 1:
-            self._shown()
+    def groups(self) -> list[dict[str, Any]]:
+        """A camera's newest first; a recording's largest first, each with its best picture."""
+        groups, gallery = self._groups(), self._cache.knowledge().gallery
+        if self._recorded:
+            groups = sorted(map(_best_first, groups), key=len, reverse=True)
+        return [_described(group, gallery) for group in groups]
 
-    def _keep(self, event: Event) -> None:
-        if event.kind != "left" or not (visit := self._open.pop(event.visit or "", None)):
-            return
-        best, sure = visit.best, visit.latest.label and visit.latest.similarity > _UNSURE
-        if sure or not (best and best.visit and best.sighting and best.observation):
-            return
-        picture = StoredPicture.of(best.sighting.picture)
-        item = _Item(
-            best.visit, event.at, event.time_s, picture, visit.quality, best.observation,
-            visit.suspects,
-        )  # fmt: skip
-        with self._lock:
-            if gallery := self._gallery():
-                self._sift([item], gallery)
-                item.group = self._group_of(item)
-                self._items.insert(0, item)
-                if len(self._items) > (MOST_OF_A_RECORDING if self._recorded else MOST_KEPT):
-                    self._drop_one()
+    def times_seen(self) -> dict[str, int]:
+        """By visit, how many its group has."""
+        return {item.id: len(group) for group in self._groups() for item in group}
 
-    def _group_of(self, new: _Item) -> str:
-        """It must be like all of a group, or something in between would join two things."""
-        if not self._items:
-            return new.id
-        strangers = self._cache.knowledge().pipeline.embedder.strangers
-        vectors = np.array([item.observation.vector for item in self._items])
-        likeness = strangers.likeness(new.observation.vector[None], vectors)[0]
-        least: dict[str, float] = {}
-        for item, like in zip(self._items, likeness.tolist(), strict=True):
-            least[item.group] = min(like, least.get(item.group, like))
-        best = max(least, key=least.__getitem__)
-        together = least[best] > strangers.apart + _TOGETHER * (1 - strangers.apart)
-        return best if together else new.id
-
-    def _drop_one(self) -> None:
-        """The oldest of the largest group, so that what is rare is not crowded out."""
-        sizes = Counter(item.group for item in self._items)
-        self._items.remove(max(reversed(self._items), key=lambda item: sizes[item.group]))
-
-    def _gallery(self) -> Gallery | None:
-        """None from when the model changes until the loop has followed."""
-        pipeline, gallery = self._cache.knowledge()
-        return gallery if pipeline.embedder.identity == self._identity else None
-
-    def _unnamed(self) -> list[_Item]:
-        """Newest first."""
-        with self._lock:
-            self._pruned_at = now = time.monotonic()
-            if (gallery := self._gallery()) and gallery is not self._sifted_by:
-                self._sift(self._items, gallery)
-                self._sifted_by = gallery
-            self._items = [
-                item
-                for item in self._items
-                if (self._recorded or now - item.kept_at < KEPT_S)
-                and item.suspects.isdisjoint(self._cache.erased)
-            ]
-            open_again = {None, *self._live.recognizer.editor.undo.taken_back}
-            return [item for item in self._items if gallery and item.named_by in open_again]
-
-    def _shown(self) -> list[_Item]:
-        return [item for item in self._unnamed() if not item.answered]
-
-    def find(self, ids: list[str]) -> list[_Item]:
+    def find(self, ids: Collection[str]) -> list[_Item]:
         """The best picture first."""
         wanted = {*ids}
-        if found := [item for item in self._shown() if item.id in wanted]:
+        if found := [item for item in self._unnamed() if item.id in wanted and not item.answered]:
             return _best_first(found)
         raise NotFoundError("Those visits are no longer kept.")
+
+    def picture(self, item: _Item) -> Picture:
+        if isinstance(item.source, StoredPicture):
+            return item.source.decode()
+        return visit_pictures.picture(self._store, item.id).decode()
+
+    def lesson(self, items: list[_Item]) -> list[Picture]:
+        """What to teach them by."""
+        whole = [item for item in items if item.quality[0]] or items
+        return [self.picture(whole[index]) for index in varied(_vectors(whole), _OF_A_GROUP)]
 
     def settle(self, items: list[_Item], taught: Enrolment) -> None:
         """They count under the name that they were given, as do those that now have an answer."""
         self._cache.refresh()
         with self._lock:
             groups, class_id = {item.group for item in items}, taught.class_id or ""
+            for item in self._items.values():
+                item.left_out_of |= {class_id} if item.group in groups else set()
             for item in items:
                 item.named_by = taught.change_id or "an earlier change"
                 item.suspects.add(class_id)
-            others = self._unnamed()
-            for item in others:
-                item.left_out_of |= {class_id} if item.group in groups else set()
-            names = {item.id: item.answer for item in others if item.answered}
+                item.left_out_of.discard(class_id)
+            answered = [i for i in self._unnamed() if i.answered and i.answer != NONE_OF_MINE]
+        names = {item.id: item.answer for item in answered}
         names |= {item.id: class_id if taught.label else None for item in items}
-        self._live.name_visits(taught.change_id or "", names)
+        stored = [item.source for item in (*items, *answered) if isinstance(item.source, Doubt)]
+        self._live.name_visits(taught.change_id or "", names, stored)
 
-    def drop(self, ids: list[str]) -> None:
+    def drop(self, ids: Collection[str]) -> None:
         with self._lock:
-            dropped = {*ids}
-            self._items = [item for item in self._items if item.id not in dropped]
+            visit_pictures.dismiss(self._store, ids)
+            for visit in ids:
+                self._items.pop(visit, None)
 
-    def groups(self) -> list[dict[str, Any]]:
-        """A camera's newest first; a recording's largest first, each with its best picture."""
-        by_group = defaultdict(list)
-        for item in self._shown():
-            by_group[item.group].append(item)
-        groups, gallery = [*by_group.values()], self._gallery()
-        if self._recorded:
-            groups = sorted(map(_best_first, groups), key=len, reverse=True)
-        return [self._described(group, gallery) for group in groups if gallery]
+    def _note(self, event: Event) -> None:
+        pictures = self._live.pictures
+        if event.kind != "left" or not event.visit or pictures.kept:
+            return
+        if (made := pictures.of(event.visit)) and made.judged and made.doubted is not None:
+            item = _Item(event.visit, event.at, made.quality, made.judged, made.picture)
+            item.suspects, item.time_s = {*made.suspects}, event.time_s if self._recorded else None
+            self._new.append(item)
 
-    def _described(self, group: list[_Item], gallery: Gallery) -> dict[str, Any]:
-        verdict = judge(gallery, [item.observation for item in group[:_JUDGED]])
-        like = verdict.nearest if verdict.similarity > _RESEMBLES else None
-        visits = [
-            {"id": i.id, "at": iso(i.at), "time_s": round(i.time_s, 1) if self._recorded else None}
-            for i in group
+    def _tick(self, _: Frame | NoFrame) -> None:
+        if time.monotonic() - self._tidied_at > 1:
+            self._tidied_at = time.monotonic()
+            self._live.defer(self._tidy_if_idle)
+
+    def _tidy_if_idle(self) -> None:
+        """Those in memory must go with whomever they come to resemble, even if nobody looks."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._tidy(stored_too=False)
+            finally:
+                self._lock.release()
+
+    def _groups(self) -> list[list[_Item]]:
+        with self._lock:
+            self._follow_store()
+            shown = [item for item in self._unnamed() if not item.answered]
+            by_group = defaultdict(list)
+            for item in sorted(shown, key=lambda item: item.at, reverse=True):
+                by_group[item.group].append(item)
+        return [*by_group.values()]
+
+    def _follow_store(self) -> None:
+        doubts = {d.visit: d for d in reversed(visit_pictures.doubts(self._store, MOST_VISITS))}
+        self._items = {i: item for i, item in self._items.items() if i in doubts or not item.stored}
+        new = [visit for visit in doubts if visit not in self._items]
+        for visit, quality, judged in visit_pictures.judged(self._store, new):
+            doubt = doubts[visit]
+            self._items[visit] = _Item(visit, moment(doubt.arrived), quality, judged, doubt)
+
+    def _unnamed(self) -> list[_Item]:
+        with self._lock:
+            self._tidy(stored_too=True)
+            open_again = {None, *self._live.recognizer.editor.undo.taken_back}
+            return [item for item in self._items.values() if item.named_by in open_again]
+
+    def _tidy(self, stored_too: bool) -> None:
+        (pipeline, gallery), now = self._cache.knowledge(), time.monotonic()
+        while self._new:
+            new = self._new.popleft()
+            self._items[new.id] = new
+        # Vectors mean nothing under another model.
+        items = [
+            item
+            for item in self._items.values()
+            if same_network(item.judged.identity, pipeline.embedder.identity)
+            and (item.stored or self._recorded or now - item.kept_at < KEPT_S)
         ]
-        return {"visits": visits, "suggestion": like and like.label, "class_id": like and like.id}
+        due = [item for item in items if stored_too or not item.stored]
+        _sift([i for i in due if not (i.sifted_by and i.sifted_by() is gallery)], gallery)
+        items = [item for item in items if item.suspects.isdisjoint(self._cache.erased)]
+        had = [item.group for item in items if item.group is not None]
+        if len(had) < len(items):
+            numbers = grouped(_vectors(items), had, pipeline.embedder.strangers)
+            for item, number in zip(items, numbers, strict=True):
+                item.group = number
+        self._items = {item.id: item for item in items}
+        held = [item for item in items if not item.stored]
+        while len(held) > (MOST_VISITS if self._recorded else MOST_KEPT):
+            # The oldest of the largest group, so that what is rare is not crowded out.
+            sizes = Counter(item.group for item in held)
+            held.remove(item := max(held, key=lambda item: sizes[item.group]))
+            del self._items[item.id]
 
-    @staticmethod
-    def _sift(items: list[_Item], gallery: Gallery) -> None:
-        none = gallery.index_of(NONE_OF_MINE)
-        # All at once, because the picture waits for this.
-        vectors = np.array([item.observation.vector for item in items])
-        kinds = {item.observation.cut_out for item in items}
-        by_kind = {kind: [*gallery.compare(vectors, kind).each()] for kind in kinds}
-        for index, item in enumerate(items):
-            comparison = by_kind[item.observation.cut_out][index]
-            scores = comparison.scores
-            verdict = judge_comparison(gallery, comparison, USUAL_STRICTNESS)
-            if verdict.nearest and verdict.similarity > _RESEMBLES:
-                item.suspects.add(verdict.nearest.id)
-            refused = none is not None and scores[none] >= max(1.5, scores.max())
-            sure = verdict.class_id if verdict.similarity > _SURE else None
-            item.answer = NONE_OF_MINE if refused else sure
+
+def _vectors(items: list[_Item]) -> Floats:
+    return np.array([item.judged.observation.vector for item in items])
 
 
 def _best_first(items: list[_Item]) -> list[_Item]:
     return sorted(items, key=lambda item: item.quality, reverse=True)
 
 
-def varied(items: list[_Item], most: int) -> list[_Item]:
-    """Of those that are whole, the first, and then each time the least like any chosen so far."""
-    items = [item for item in items if item.quality[0]] or items
-    vectors, chosen = np.array([item.observation.vector for item in items]), [0]
-    nearest = np.full(len(items), np.inf)
-    while len(chosen) < min(most, len(items)):
-        nearest = np.minimum(nearest, np.linalg.norm(vectors - vectors[chosen[-1]], axis=1))
-        nearest[chosen] = -1
-        chosen.append(int(nearest.argmax()))
-    return [items[index] for index in chosen]
+def _described(group: list[_Item], gallery: Gallery) -> dict[str, Any]:
+    verdict = judge(gallery, [item.judged.observation for item in group[:_OF_A_GROUP]])
+    like = verdict.nearest if verdict.similarity > RESEMBLES else None
+    visits = [{"id": item.id, "at": iso(item.at), "time_s": item.time_s} for item in group]
+    return {"visits": visits, "suggestion": like and like.label, "class_id": like and like.id}
+
+
+def _sift(items: list[_Item], gallery: Gallery) -> None:
+    none = gallery.index_of(NONE_OF_MINE)
+    for cut_out in {item.judged.observation.cut_out for item in items}:
+        alike = [item for item in items if item.judged.observation.cut_out == cut_out]
+        compared = gallery.compare(_vectors(alike), cut_out)
+        for item, comparison in zip(alike, compared.each(), strict=True):
+            verdict = judge_comparison(gallery, comparison, USUAL_STRICTNESS)
+            if verdict.nearest and verdict.similarity > RESEMBLES:
+                item.suspects.add(verdict.nearest.id)
+            scores = comparison.scores
+            refused = none is not None and scores[none] >= max(1.5, scores.max())
+            sure = verdict.class_id if verdict.similarity > _SURE else None
+            item.answer, item.sifted_by = NONE_OF_MINE if refused else sure, weakref.ref(gallery)

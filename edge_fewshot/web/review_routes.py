@@ -7,17 +7,14 @@ from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
 from ..enrolment.commands import Teach
-from ..images import shrunk, to_jpeg
 from ..labels import NONE_LABEL, label_key
 from ..live.loop import Live
-from .review import MOST_OF_A_RECORDING, Review, varied
-from .sending import From, carried_out, target
-
-_SNAPS_FROM_A_GROUP = 8
+from .review import MOST_VISITS, Review
+from .sending import From, carried_out, jpeg_of, target
 
 
 class Chosen(BaseModel):
-    visits: list[str] = Field(min_length=1, max_length=MOST_OF_A_RECORDING)
+    visits: list[str] = Field(min_length=1, max_length=MOST_VISITS)
 
 
 class Naming(Chosen):
@@ -26,9 +23,7 @@ class Naming(Chosen):
     same_person: bool = False
 
 
-def add_routes(app: FastAPI, live: Live) -> None:
-    review = Review(live)
-
+def add_routes(app: FastAPI, live: Live, review: Review) -> None:
     @app.get("/api/review")
     def groups() -> list[dict[str, Any]]:
         """Unknown and unsure visits, with similar ones together."""
@@ -37,14 +32,13 @@ def add_routes(app: FastAPI, live: Live) -> None:
     @app.get("/api/review/{visit_id}", response_class=Response)
     def picture(visit_id: str) -> Response:
         """A thumbnail, as JPEG."""
-        pixels = review.find([visit_id])[0].picture.decode().on()
-        return Response(to_jpeg(shrunk(pixels, 192)), media_type="image/jpeg")
+        return jpeg_of(review.picture(review.find([visit_id])[0]))
 
     @app.post("/api/review/name")
     async def name(naming: Naming, sender: From) -> dict[str, str]:
         """Teach it what these visits showed."""
-        items, label = review.find(naming.visits), naming.label
-        pictures = [item.picture.decode() for item in varied(items, _SNAPS_FROM_A_GROUP)]
+        items, label = await to_thread.run_sync(review.find, naming.visits), naming.label
+        pictures = await to_thread.run_sync(review.lesson, items)
         none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)

@@ -1,13 +1,14 @@
-"""From a request to the loop's queue of commands."""
+"""From a request to the loop's queue of commands, and a picture back."""
 
 import asyncio
 from typing import Annotated
 
-from fastapi import Depends, Header
+from fastapi import Depends, Header, Response
 
 from ..enrolment.commands import ById, Command, Target
 from ..enrolment.editor import Done
 from ..errors import InputError
+from ..images import Picture, shrunk, to_jpeg
 from ..live.loop import Live
 from ..live.senders import Sender
 
@@ -32,3 +33,7 @@ def target(label: str | None, class_id: str | None) -> Target:
 
 async def carried_out(live: Live, command: Command, sender: Sender) -> Done:
     return await asyncio.wrap_future(await asyncio.to_thread(live.send, command, sender))
+
+
+def jpeg_of(picture: Picture, side: int = 192) -> Response:
+    return Response(to_jpeg(shrunk(picture.on(), side)), media_type="image/jpeg")

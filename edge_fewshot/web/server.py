@@ -87,6 +87,7 @@ class Console:
             ) from error
         listener = _listening(address)
         self.host, self.port = listener.getsockname()[:2]
+        live.pictures.address = self.address
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()

@@ -1,4 +1,4 @@
-// What the pages share: the API, building elements, the dialog and the toast.
+// What the pages share: building elements, drawing them again, and the toast.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -23,66 +23,64 @@ export function when(moment) {
   return date.toLocaleString([], { timeStyle: "short", ...(today ? {} : { dateStyle: "medium" }) });
 }
 
-// It tells this page's questions from another's, and outlasts a reload.
-export const PAGE_ID = (sessionStorage.page ??= Math.random().toString(36).slice(2));
+export function span(seconds) {
+  const [size, unit] = [[86_400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]].find(([each]) => seconds % each === 0) ?? [1, "second"];
+  return counted(seconds / size, unit);
+}
 
-export async function api(method, path, { query, body, signal } = {}) {
-  const json = body && !(body instanceof FormData || body instanceof Blob);
-  const response = await fetch(`api/${path}${query ? `?${new URLSearchParams(query)}` : ""}`, {
-    method,
-    signal,
-    headers: { "X-Page": PAGE_ID, ...(json && { "Content-Type": "application/json" }) },
-    body: json ? JSON.stringify(body) : body,
-  }).catch(() => {
-    throw new Error("The device does not answer. Check that it is running.");
+export const line = (left, right, className = "") =>
+  element("li", { className: `line ${className}` }, element("span", {}, left), element("span", {}, right));
+
+/** Beyond the classes that it lists, the device only gives the sum. */
+export function totalLines({ total, unknown, classes }) {
+  const others = total - unknown - classes.reduce((sum, { count }) => sum + count, 0);
+  const rows = [...classes.map(({ label, count }) => [label, count]), ["other classes", others, "dim"], ["unknown", unknown, "warn"]];
+  return [...rows.filter(([, count]) => count), ["In all", total, "sum"]].map(([label, count, tone]) => line(label, count.toLocaleString(), tone));
+}
+
+// A screen reader says a live region again each time it is set.
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Marks an element as the same one after a redraw. A slash goes between a part and its whole. */
+export const known = (id, made) => ((made.dataset.id = id), made);
+
+const withId = (id) => document.querySelector(`[data-id="${CSS.escape(id)}"]`);
+
+/** That element; or, if it has gone, what it was part of. */
+export function refocus(id) {
+  const found = withId(id);
+  if (found && !found.matches("button")) found.tabIndex = -1;
+  if (found) found.focus({ preventScroll: true });
+  else if (id.includes("/")) refocus(id.slice(0, id.lastIndexOf("/")));
+}
+
+/** Draws each value that has changed again, and keeps the focus and where each strip was scrolled to. */
+export function redraw(parent, values, draw) {
+  const focus = parent.contains(document.activeElement) && document.activeElement.dataset.id;
+  const strips = [...parent.querySelectorAll(".snaps[data-id]")].map(({ dataset, scrollLeft }) => [dataset.id, scrollLeft]);
+  const had = new Map([...parent.children].map((child) => [child.drawnFrom, child]));
+  const children = values.map((value) => {
+    const drawnFrom = JSON.stringify(value);
+    const same = had.get(drawnFrom);
+    had.delete(drawnFrom);
+    return same ?? Object.assign(draw(value), { drawnFrom });
   });
-  if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({}));
-    throw Object.assign(new Error(detail ?? response.statusText), { status: response.status });
-  }
-  return response.status === 204 ? null : response.json();
+  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, index) => parent.children[index] === child || parent.insertBefore(child, parent.children[index]));
+  for (const [id, left] of strips) withId(id)?.scrollTo({ left });
+  if (focus && !parent.contains(document.activeElement)) refocus(focus);
 }
 
 let toastTimer;
 export function toast(text) {
-  Object.assign($("toast"), { textContent: text, hidden: false });
+  $("toast-text").textContent = text;
+  $("toast").hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").hidden = true), 3000 + 50 * text.length);
+  toastTimer = setTimeout(() => ($("toast").hidden = true), 4000 + 70 * text.length);
 }
-
-export function field(text, properties) {
-  const input = element("input", { required: true, autocomplete: "off", ...properties });
-  return { input, label: element("label", {}, text, input) };
-}
-
-/** Ask before acting; or, without an action, just tell. If it fails, the dialog stays and says why.
- *
- * The action gets a signal that fires if the dialog is closed meanwhile, and whether the user has
- * said that faces which differ are of one person.
- */
-export function ask(title, parts, verb, action) {
-  const [dialog, ok, cancelled] = [$("dialog"), $("dialog-ok"), new AbortController()];
-  const same = field("It is the same person", { type: "checkbox", required: false });
-  same.label.hidden = true;
-  $("dialog-title").textContent = title;
-  $("dialog-body").replaceChildren(...[...parts, same].map((part) => part.label ?? part));
-  $("dialog-error").textContent = "";
-  Object.assign(ok, { textContent: verb, disabled: false });
-  $("dialog-cancel").hidden = !action;
-  dialog.oncancel = $("dialog-cancel").onclick = () => (cancelled.abort(), dialog.close());
-  dialog.firstElementChild.onsubmit = async (event) => {
-    event.preventDefault();
-    if (!action) return dialog.close();
-    ok.disabled = true;
-    const error = await action(cancelled.signal, same.input.checked).then(() => null, (failure) => failure);
-    if (cancelled.signal.aborted) return;
-    ok.disabled = false;
-    if (!error) return dialog.close();
-    $("dialog-error").textContent = error.message;
-    same.label.hidden &&= error.status !== 409;
-  };
-  dialog.showModal();
-}
+$("toast-close").onclick = () => ($("toast").hidden = true);
 
 // The second tap of a double tap would act again, or hit whatever has taken the control's place.
 // Not every browser counts taps, so one that comes soon and near is taken for a second too.

@@ -1,115 +1,105 @@
-// The live picture, the keys, and the recent visits.
+// What is in view, the keys, the totals and the recent visits.
 
-import { $, PAGE_ID, api, ask, brief, counted, element, when } from "./common.js";
+import { PAGE_ID, PATIENCE_MS, api, repeat } from "./api.js";
+import { $, brief, counted, element, line, redraw, setText, span, totalLines, when } from "./common.js";
+import { ask, field, note } from "./dialog.js";
 import { complete } from "./names.js";
 import { keystrokes } from "./scanner.js";
+import { showStage } from "./stage.js";
 
+/** In place of the device's status, while there is none. */
+const UNKNOWN = {
+  headline: "Not connected", message: "", camera: false, subjects: [], snaps: [], numbered: [], candidates: [], code_starts: [],
+};
 const completions = complete($("answer"), $("completions"));
-let timer, numbered, totals, nextUp, codeStarts = [], offered = [], sending = Promise.resolve(), unanswered = 0;
+let now = UNKNOWN, stop, sending = Promise.resolve(), unanswered = 0, answeredAt = 0;
 
 export function open() {
-  close();
-  timer = setInterval(showVisits, 1500);
-  showVisits();
+  stop = repeat(showVisits, 1500);
 }
 
 export function close() {
-  clearInterval(timer);
-  $("picture").removeAttribute("src");
+  stop?.();
+  update(UNKNOWN);
+  showPrompt(null);
+  $("recent").replaceChildren();
 }
 
-export function update(status) {
+export function update(status, askedAt = Infinity) {
+  now = status;
   const main = status.subjects.find((subject) => subject.marked);
-  const tone = main ? (main.label ? "good" : "warn") : "dim";
-  if (status.camera && !$("picture").hasAttribute("src")) $("picture").src = `api/picture?${Date.now()}`;
-  $("picture").hidden = !status.size;
-  $("no-picture").hidden = status.camera;
   setText($("headline"), status.headline);
-  $("headline").className = $("similarity").className = tone;
+  $("headline").className = $("similarity").className = main ? (main.label ? "good" : "warn") : "dim";
   $("similarity").style.width = `${100 * (main?.similarity ?? 0)}%`;
-  showBoxes(status);
+  showStage(status);
   showSnaps(status.snaps);
-  showNumbered(status.numbered);
+  showNumbered(status);
   showCandidates(status.candidates);
   showTotals(status.totals);
   showLineup(status);
-  for (const key of document.querySelectorAll("#keys button:not([data-key=u], [data-key=r]), #numbered button")) key.disabled = !status.camera;
+  showExpiry(status);
+  for (const key of document.querySelectorAll("#live-page [data-key]")) key.disabled = !works(key.dataset.key);
   // A status from before our own key press must not take the name field away again.
-  if (!unanswered) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);
+  if (!unanswered && askedAt >= answeredAt) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);
   const elsewhere = status.prompt && status.prompt.page !== PAGE_ID;
   setText($("coaching"), elsewhere ? "Someone else is typing a name." : status.message);
 }
 
-// A screen reader says a live region again each time it is set.
-function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+const works = (key) => now.camera || (now !== UNKNOWN && "urz".includes(key));
+
+function showSnaps(tags) {
+  $("taken").hidden = !tags.length;
+  redraw($("taken"), tags, (tag) => element("img", { src: `api/status/snaps/${tag}`, alt: "A snap" }));
 }
 
-function showBoxes({ subjects: followed, size }) {
-  const subjects = followed.filter(({ box }) => box);
-  const [boxes, picture] = [$("boxes"), $("picture")];
-  boxes.style.cssText = `left:${picture.offsetLeft}px;top:0;width:${picture.width}px;height:${picture.height}px`;
-  while (boxes.children.length > subjects.length) boxes.lastChild.remove();
-  subjects.forEach((subject, index) => {
-    const box = boxes.children[index] ?? boxes.appendChild(element("div", {}, element("span")));
-    const [left, top, width, height] = subject.box.map((value, i) => `${(100 * value) / size[i % 2]}%`);
-    Object.assign(box.style, { left, top, width, height });
-    box.className = `box${subject.label ? " named" : ""}${subject.marked ? " marked" : ""}`;
-    box.firstChild.textContent = subject.caption;
+function showNumbered({ numbered, camera }) {
+  $("no-classes").hidden = numbered.length || !camera;
+  redraw($("numbered"), [...numbered.entries()], ([index, label]) => {
+    const made = element("button", { onclick: () => press(made.dataset.key) }, element("kbd", {}, `${index + 1}`), ` ${label}`);
+    made.dataset.key = index + 1;
+    return made;
   });
 }
 
-function showSnaps(tags) {
-  const shown = new Map([...$("taken").children].map((image) => [image.getAttribute("src"), image]));
-  const sources = tags.map((tag) => `api/status/snaps/${tag}`);
-  if (`${sources}` === `${[...shown.keys()]}`) return;
-  $("taken").hidden = !tags.length;
-  $("taken").replaceChildren(...sources.map((src) => shown.get(src) ?? element("img", { src, alt: "A snap" })));
-}
-
-function showNumbered(labels) {
-  if (JSON.stringify(labels) === numbered) return;
-  numbered = JSON.stringify(labels);
-  const buttons = labels.map((label, index) =>
-    element("button", { onclick: () => press(`${index + 1}`) }, element("kbd", {}, `${index + 1}`), ` ${label}`));
-  const none = element("p", { className: "dim" }, "Nothing yet. Show the camera something and press Enrol.");
-  $("numbered").replaceChildren(...(buttons.length ? buttons : [none]));
-}
-
 function showCandidates(candidates) {
-  if (JSON.stringify(candidates) === JSON.stringify(offered)) return;
-  offered = candidates;
   $("offer").hidden = !candidates.length;
-  $("candidates").replaceChildren(...candidates.map(({ key, label, class_id }) => {
+  redraw($("candidates"), candidates.map(({ key, label, class_id }) => [key, label, class_id]), ([key, label, class_id]) => {
     const src = `api/classes/picture?${new URLSearchParams({ class_id })}`;
     const picture = element("img", { src, alt: "", onerror: () => picture.remove() });
     return element("button", { onclick: () => send("pick", { class_id }) },
       picture, element("span", {}, label), element("kbd", {}, key));
-  }));
+  });
 }
 
-function showTotals(now) {
-  if (JSON.stringify(now) === totals) return;
-  totals = JSON.stringify(now);
-  const { since, total, unknown, classes } = now;
-  const others = total - unknown - classes.reduce((sum, { count }) => sum + count, 0);
-  const line = (label, count, className = "") =>
-    element("li", { className: `line ${className}` }, element("span", {}, label), element("span", {}, count.toLocaleString()));
-  $("since").textContent = `since ${when(since)}`;
-  $("totals").replaceChildren(...[
-    ...classes.map(({ label, count }) => line(label, count)),
-    others && line("other classes", others, "dim"), unknown && line("unknown", unknown, "warn"), line("In all", total, "sum"),
-  ].filter(Boolean));
+function showTotals(totals) {
+  setText($("since"), totals ? `since ${when(totals.since)}` : "");
+  redraw($("totals"), totals ? [totals] : [], (shown) => element("ul", { className: "list totals" }, ...totalLines(shown)));
 }
 
-function showLineup({ waiting, next_up, code_starts, camera, prompt }) {
-  [nextUp, codeStarts] = [next_up, code_starts];
+function showLineup({ waiting, next_up, camera, prompt }) {
   $("catalogue").hidden = !waiting || !camera;
   $("teach").hidden = Boolean(next_up);
   setText($("waiting"), `${counted(waiting, "product")} without snaps.`);
   $("lineup").hidden = !next_up || Boolean(prompt);
   setText($("next-up"), next_up?.label ?? "");
   setText($("next-details"), brief(next_up?.details));
+}
+
+function showExpiry({ people, expires_s, expires_at }) {
+  const fate = expires_s ? `erased after ${span(expires_s)}` : expires_at ? `erased at ${when(expires_at)}` : "kept until deleted";
+  $("lifetime").hidden = !(people || expires_s || expires_at);
+  setText($("lifetime-text"), `A new ${people ? "visitor" : "class"} is ${fate}.`);
+}
+
+function changeExpiry() {
+  const typed = field("Erase each after a span, like 8h or 7d", { required: false });
+  const never = field("Or keep them until they are deleted", { required: false, type: "checkbox" });
+  typed.input.oninput = () => (never.input.checked = false);
+  never.input.oninput = () => (typed.input.value = "");
+  ask(`Expiry of new ${now.people ? "visitors" : "classes"}`, [typed, never, note("Those who are enrolled already keep theirs.")], "Set", async () => {
+    if (!typed.input.value.trim() && !never.input.checked) throw new Error("Give a span, or tick the box.");
+    await api("PATCH", "settings", { body: { expires: typed.input.value || null } });
+  });
 }
 
 function showPrompt(prompt) {
@@ -126,33 +116,38 @@ function showPrompt(prompt) {
   }
 }
 
-async function showVisits() {
-  const visits = await api("GET", "visits", { query: { limit: 12 } }).catch(() => null);
-  if (!visits) return;
-  const lines = visits.map(({ label, arrived }) =>
-    element("li", { className: "line" },
-      element("span", { className: label ? "" : "warn" }, label ?? "unknown"),
-      element("time", { className: "dim small" }, when(arrived))));
-  $("visits").replaceChildren(...(lines.length ? lines : [element("li", { className: "dim" }, "None yet.")]));
+async function showVisits(wanted) {
+  const visits = await api("GET", "visits", { query: { limit: 8 }, timeout: PATIENCE_MS });
+  if (!wanted()) return;
+  const lines = visits.map(({ label, arrived }) => line(label ?? "unknown", when(arrived), label ? "" : "warn"));
+  $("recent").replaceChildren(...(lines.length ? lines : [line("None yet.", "", "dim")]));
 }
 
 // One at a time, so that a quickly typed name cannot overtake the key that asked for it.
 async function send(path, body) {
   unanswered += 1;
-  const sent = sending.then(() => api("POST", path, { body }));
+  const sent = sending.then(() => now !== UNKNOWN && api("POST", path, { body, timeout: PATIENCE_MS }));
   sending = sent.catch(() => {});
-  update(await sent.finally(() => (unanswered -= 1)));
+  const status = await sent.finally(() => ((unanswered -= 1), (answeredAt = performance.now())));
+  if (status && now !== UNKNOWN) update(status);
+}
+
+function cancel() {
+  showPrompt(null);
+  send("answer", { text: null });
 }
 
 function press(key) {
+  if (!works(key)) return;
   // At once, so that the very next key is already text.
-  if (key === "w" || (" e".includes(key) && !nextUp)) showPrompt({ question: "Name", default: "" });
+  if (key === "w" || (" e".includes(key) && !now.next_up)) showPrompt({ question: "Name", default: "" });
   send("keys", { key });
 }
 
-for (const key of document.querySelectorAll("[data-key]")) key.onclick = () => press(key.dataset.key);
+for (const key of document.querySelectorAll("#live-page [data-key]")) key.onclick = () => press(key.dataset.key);
+$("lifetime-change").onclick = changeExpiry;
 $("reset").onclick = () => ask("Reset the totals?", [element("p", {}, "The history keeps every visit.")], "Reset", () => api("DELETE", "totals"));
-$("cancel").onclick = () => send("answer", { text: null });
+$("cancel").onclick = cancel;
 $("prompt").onsubmit = (event) => {
   event.preventDefault();
   send("answer", { text: $("answer").value });
@@ -162,7 +157,7 @@ $("prompt").onsubmit = (event) => {
 function pressTyped(character) {
   const key = character.toLowerCase();
   // By its id, because the device may be offering something else by the time that this arrives.
-  const picked = offered.find((candidate) => candidate.key === key);
+  const picked = now.candidates.find((candidate) => candidate.key === key);
   if (picked) send("pick", { class_id: picked.class_id });
   else if (/^[ e1-9wurbtnz]$/.test(key)) press(key);
 }
@@ -172,11 +167,11 @@ const typing = keystrokes(pressTyped, (code) => send("scan", { code }));
 addEventListener("keydown", (event) => {
   const { key } = event;
   if ($("live-page").hidden || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (key === "Escape") return send("answer", { text: null });
+  if (key === "Escape") return cancel();
   // Space on a button that has the keyboard's focus presses that button.
   if (!$("prompt").hidden || (key === " " && event.target.matches("button"))) return;
   const lower = key.toLowerCase();
   // What follows such a key is a name, and must not be held back.
-  const asks = " ew".includes(lower) && !codeStarts.includes(lower);
+  const asks = " ew".includes(lower) && !now.code_starts.includes(lower);
   if (key === "Enter" ? typing.enter() : key.length === 1 && typing.add(key, asks)) event.preventDefault();
 });

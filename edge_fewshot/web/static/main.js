@@ -1,45 +1,73 @@
-// Shows one page at a time, and hands it the device's status.
+// Shows one page at a time, and hands it the device's status for as long as there is one.
 
-import { $, toast } from "./common.js";
+import { PATIENCE_MS, api, repeat } from "./api.js";
+import { $, setText, toast } from "./common.js";
+import { closeDialog } from "./dialog.js";
 import * as gallery from "./gallery.js";
 import * as live from "./live.js";
 import * as map from "./map.js";
 import * as review from "./review.js";
+import * as visits from "./visits.js";
 
-const pages = { live, gallery, review, map };
-let page, stream, revision;
+const pages = { live, visits, gallery, review, map };
+const STATES = {
+  watching: ["Watching", "good"], starting: ["Starting", "warn"], lost: ["No camera", "bad"],
+  none: ["No camera", "warn"], ended: ["Recording ended", "warn"], stalled: ["Stuck", "bad"],
+};
+let page, opened, stop, revision;
 
-function showLink(text, tone) {
-  Object.assign($("link"), { textContent: text, className: `pill ${tone}` });
+function showLink(text, tone, trouble = "") {
+  setText($("link"), text);
+  $("link").className = `pill ${tone}`;
+  setText($("trouble"), trouble);
+  $("trouble").hidden = !trouble;
 }
 
-function listen() {
-  stream = new EventSource("api/status/stream");
-  stream.onopen = () => page.open();
-  stream.onerror = () => showLink("Not connected", "bad");
-  stream.onmessage = ({ data }) => {
-    const status = JSON.parse(data);
-    showLink(...(status.camera ? ["Watching", "good"] : [status.ended ? "Recording ended" : "No camera", "warn"]));
-    page.update?.(status);
-    if (revision && revision !== status.revision) page.changed?.();
-    revision = status.revision;
-  };
+// It asks, and holds no stream: silence then shows, and any number of windows can be open.
+async function follow(wanted) {
+  const askedAt = performance.now();
+  const status = await api("GET", "status", { timeout: PATIENCE_MS }).catch((error) => error);
+  if (!wanted()) return;
+  if (status instanceof Error) return lose(status);
+  showLink(...STATES[status.state]);
+  document.querySelector("main").hidden = false;
+  if (!opened) page.open();
+  else if (revision !== status.revision) page.changed?.();
+  [opened, revision] = [true, status.revision];
+  page.update?.(status, askedAt);
 }
 
-// A page that nobody sees holds no stream open, so the device encodes nothing for it.
+function lose(error) {
+  const signedOut = error.status === 401;
+  showLink(signedOut ? "Signed out" : "Not connected", "bad", error.message);
+  document.querySelector("main").hidden = signedOut;
+  if (signedOut) closeDialog();
+  leave();
+  throw error;
+}
+
+function leave() {
+  page?.close?.();
+  opened = false;
+}
+
+// A page that nobody sees asks for nothing, so the device encodes nothing for it.
 function show() {
   const name = Object.hasOwn(pages, location.hash.slice(1)) ? location.hash.slice(1) : "live";
-  page?.close?.();
-  stream?.close();
+  leave();
+  stop?.();
+  if (page !== pages[name]) $("pages").scrollTop = 0;
   page = pages[name];
   for (const other of Object.keys(pages)) $(`${other}-page`).hidden = other !== name;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   }
-  if (!document.hidden) listen();
+  if (document.hidden) showLink("Paused", "dim");
+  else stop = repeat(follow, page === live ? 100 : 600);
 }
 
 addEventListener("hashchange", show);
 document.addEventListener("visibilitychange", show);
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+live.close();
 show();

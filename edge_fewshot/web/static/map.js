@@ -1,59 +1,56 @@
-// The gallery in two dimensions, with each class's scores beside it.
+// The gallery in two dimensions.
 
-import { $, api, element } from "./common.js";
+import { api, latestOnly, repeat } from "./api.js";
+import { showAttention } from "./attention.js";
+import { $, setText } from "./common.js";
 
+// Each class needs about this many pixels, for its label to have room.
+const ROOM = 11_000, MOST_WAYS = 60;
 const chart = $("chart");
 const view = { x: 0, y: 0, zoom: 1 };
 const pointers = new Map();
-let map, timer, seed = 0, subjects = [];
+const askMap = latestOnly();
+let map, stop, seed = 0, subjects = [];
 
 const tint = (index, alpha = 1) => `hsl(${(index * 137.5 + 205) % 360} 65% 52% / ${alpha})`;
 const tone = (name) => getComputedStyle(chart).getPropertyValue(`--${name}`);
 
-export { load as changed };
-
 export function open() {
-  close();
-  timer = setInterval(follow, 250);
-  load();
+  stop = repeat(follow, 250);
+  changed();
 }
 
 export function close() {
-  clearInterval(timer);
+  stop?.();
+  subjects = [];
+  draw();
+}
+
+export function changed() {
+  showAttention();
+  load();
 }
 
 async function load() {
-  const chosen = ["ways", "shots"].filter((name) => $(name).value).map((name) => [name, $(name).value]);
-  $("map-note").textContent = "Working it out…";
+  const fitting = Math.min(MOST_WAYS, Math.max(2, Math.floor((chart.clientWidth * chart.clientHeight) / ROOM)));
+  const shots = $("shots").value;
+  setText($("map-note"), "Working it out…");
   try {
-    map = await api("GET", "map", { query: [["seed", seed], ...chosen] });
-    const part = map.available > map.classes.length ? ` It shows ${map.classes.length} of ${map.available} classes.` : "";
-    $("map-note").textContent = "● snaps  ◆ prototypes  ○ held-out snaps, green if right  ◎ in view now. "
-      + `This is a projection: its distances and regions only approximate the real ones.${part}`;
+    map = await askMap("map", { seed, ways: Number($("ways").value) || fitting, ...(shots && { shots: Number(shots) }) });
+    const part = `${map.classes.length} of ${map.available} classes, ${shots ? "drawn at random" : "those that need it most"}.`;
+    setText($("map-note"), `It shows ${map.available > map.classes.length ? part : `all ${map.available} classes${shots ? " that have more snaps than that" : ""}.`}`);
   } catch (error) {
     map = null;
-    $("map-note").textContent = error.message;
+    setText($("map-note"), error.message);
   }
-  $("scores").replaceChildren(...(map?.classes ?? []).map(score));
   draw();
 }
 
-function score({ label, accuracy, distance, needs_snaps: needy }, index) {
-  const bar = (name, value, text) => {
-    const fill = element("i");
-    Object.assign(fill.style, { width: `${100 * (value ?? 0)}%`, color: tint(index) });
-    return [element("span", {}, name), element("div", { className: "meter" }, fill), element("span", {}, value === null ? "–" : text)];
-  };
-  return element("li", {},
-    element("div", { className: "line" }, element("strong", {}, label), element("span", { className: "warn small" }, needy && "needs more snaps")),
-    element("div", { className: "bars dim small" },
-      ...bar("accuracy", accuracy, `${Math.round(100 * accuracy)}%`), ...bar("distance", distance, distance?.toFixed(2))));
-}
-
-async function follow() {
-  if (!map) return;
-  subjects = await api("GET", `map/${map.id}/live`).catch(() => []);
-  draw();
+async function follow(wanted) {
+  const before = subjects;
+  const found = map ? await api("GET", `map/${map.id}/live`) : [];
+  if (wanted()) subjects = found;
+  if (before.length || subjects.length) draw();
 }
 
 /** The part of the plane that is nearer to one prototype than to any other. */
@@ -77,7 +74,7 @@ function draw() {
   Object.assign(chart, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   if (!map) return;
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { font: "600 13px system-ui", textAlign: "center", lineWidth: 2 });
+  Object.assign(pen, { font: "600 13px system-ui", textAlign: "center", textBaseline: "middle", lineWidth: 2 });
   const scale = (view.zoom * Math.min(width, height)) / 2.7;
   const place = ([x, y]) => [width / 2 + view.x + x * scale, height / 2 + view.y + y * scale];
   const paint = (trace, fill, stroke) => {
@@ -88,33 +85,45 @@ function draw() {
   };
   const polygon = (corners) => () => (corners.forEach((corner) => pen.lineTo(...corner)), pen.closePath());
   const circle = (at, radius) => () => pen.arc(...place(at), radius, 0, 2 * Math.PI);
-  const written = [];
-  /** At the first of the offsets where it covers no other text, if there is one. */
-  const write = (whole, at, offsets) => {
-    const text = [...whole].length > 24 ? `${[...whole].slice(0, 23).join("")}…` : whole;
-    const [[x, y], half] = [place(at), pen.measureText(text).width / 2];
-    const free = (top) => written.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.top - top) > 14);
-    const top = offsets.map((offset) => y + offset).find(free);
-    if (top === undefined) return;
-    written.push({ x, top, half });
-    Object.assign(pen, { fillStyle: tone("text") }).fillText(text, x, top);
+  const square = (at, half) => ((([x, y]) => [x - half, y - half, x + half, y + half])(place(at)));
+  const taken = [...map.classes.map(({ at }) => square(at, 12)), ...[...map.snaps, ...map.queries].map(({ x, y }) => square([x, y], 5))];
+  /** At the nearest place where it covers nothing, with a line from what it names. */
+  const write = (whole, at) => {
+    const text = [...whole].length > 22 ? `${[...whole].slice(0, 21).join("")}…` : whole;
+    const [[x, y], half] = [place(at), pen.measureText(text).width / 2 + 2];
+    if (x < 0 || y < 0 || x > width || y > height) return;
+    for (let reach = 14; reach < Math.max(width, height); reach += 9) {
+      for (let step = 0; step < 16; step += 1) {
+        const [across, down] = [Math.sin((step * Math.PI) / 8), -Math.cos((step * Math.PI) / 8)];
+        const [middle, level] = [x + across * (reach + half), y + down * (reach + 8)];
+        const [left, top, right, bottom] = [middle - half, level - 8, middle + half, level + 8];
+        if (left < 0 || top < 0 || right > width || bottom > height) continue;
+        if (taken.some((other) => other[0] < right && left < other[2] && other[1] < bottom && top < other[3])) continue;
+        taken.push([left, top, right, bottom]);
+        const end = [Math.min(right, Math.max(left, x)), Math.min(bottom, Math.max(top, y))];
+        pen.lineWidth = 1;
+        paint(polygon([[x + 10 * across, y + 10 * down], end]), null, tone("dim"));
+        return Object.assign(pen, { fillStyle: tone("text") }).fillText(text, middle, level);
+      }
+    }
   };
 
   const anchors = map.classes.map(({ at }) => at);
   map.regions ??= anchors.map((at) => region(at, anchors));
   map.regions.forEach((corners, index) => paint(polygon(corners.map(place)), tint(index, 0.15)));
-  map.classes.forEach(({ at }, index) => {
-    const [x, y] = place(at);
-    paint(polygon([[x, y - 10], [x + 10, y], [x, y + 10], [x - 10, y]]), tint(index), tone("text"));
-  });
+  pen.lineWidth = 4;
+  for (const ends of map.confused) paint(polygon(ends.map((index) => place(anchors[index]))), null, tone("bad"));
+  pen.lineWidth = 2;
   for (const { x, y, owner } of map.snaps) paint(circle([x, y], 4), tint(owner), tone("card"));
   for (const { x, y, right } of map.queries) paint(circle([x, y], 6), null, tone(right ? "good" : "bad"));
-  for (const { caption, at } of subjects) {
+  anchors.map(place).forEach(([x, y], index) => paint(polygon([[x, y - 9], [x + 9, y], [x, y + 9], [x - 9, y]]), tint(index), tone("text")));
+  for (const { at } of subjects) {
     paint(circle(at, 13), null, tone("text"));
     paint(circle(at, 5), tone("text"));
-    write(`now: ${caption}`, at, [30, 45, -22]);
   }
-  for (const { label, at } of map.classes) write(label, at, [-22, 28, -37, 43]);
+  // The classes first, so that their labels keep still.
+  for (const { label, at } of map.classes) write(label, at);
+  for (const { caption, at } of subjects) write(`now: ${caption}`, at);
 }
 
 function move(x, y, factor = 1, about = [0, 0]) {
@@ -156,6 +165,7 @@ chart.onkeydown = (event) => {
 };
 $("zoom-in").onclick = () => move(0, 0, 1.3);
 $("zoom-out").onclick = () => move(0, 0, 1 / 1.3);
+$("zoom-reset").onclick = () => (Object.assign(view, { x: 0, y: 0, zoom: 1 }), draw());
 $("episode").onsubmit = (event) => {
   event.preventDefault();
   seed += 1;

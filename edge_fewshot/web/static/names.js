@@ -1,6 +1,8 @@
 // Fields that complete a name from the names and codes of the classes.
 
-import { api, button, element, field } from "./common.js";
+import { api } from "./api.js";
+import { button, element } from "./common.js";
+import { field } from "./dialog.js";
 
 /** The names go into `list`. A tap takes one, and Tab and the arrow keys go through them. */
 export function complete(input, list) {
@@ -39,5 +41,5 @@ export function nameField(text) {
   const list = element("div", { className: "row completions" });
   complete(input, list);
   const meant = () => api("GET", "names/meant", { query: { text: input.value } });
-  return { label: element("div", { className: "stack" }, label, list), meant };
+  return { label: element("div", { className: "stack" }, label, list), input, meant };
 }

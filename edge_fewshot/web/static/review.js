@@ -1,38 +1,35 @@
 // Groups of unknown visits, each named or dismissed with one tap.
 
-import { $, api, ask, button, counted, element, toast, when } from "./common.js";
+import { api, repeat } from "./api.js";
+import { $, button, counted, element, known, redraw, toast, when } from "./common.js";
+import { ask } from "./dialog.js";
 import { nameField } from "./names.js";
 
-const MOST_PICTURES = 40;
+const PAGE = 60, MOST_PICTURES = 40, IN_A_DIALOG = 8;
 const leftOut = new Set();
-// Drawing a card again would fetch its pictures again.
-let pictures = new Map();
-let timer, shown;
+let stop, shown = PAGE, latest = 0;
 
 export function open() {
-  close();
-  timer = setInterval(() => load().catch(() => {}), 2000);
-  load();
+  stop = repeat(load, 2000);
 }
 
 export function close() {
-  clearInterval(timer);
+  stop?.();
 }
 
 async function load() {
+  const request = ++latest;
   const groups = await api("GET", "review");
-  // Redrawing would take the keyboard's focus away.
-  if (JSON.stringify(groups) === shown) return;
-  shown = JSON.stringify(groups);
-  const ids = groups.flatMap(({ visits }) => visits.slice(0, MOST_PICTURES).map(({ id }) => id));
-  pictures = new Map(ids.map((id) => [id, pictures.get(id) ?? picture(id)]));
-  for (const [id, made] of pictures) made.ariaPressed = !leftOut.has(id);
-  const none = element("p", { className: "card empty" }, "Nothing to review.");
-  $("groups").replaceChildren(...(groups.length ? groups.map(card) : [none]));
+  if (request !== latest) return;
+  redraw($("groups"), groups.length ? groups.slice(0, shown) : [null], card);
+  $("more-groups").hidden = groups.length <= shown;
 }
 
-function card({ visits, suggestion, class_id }) {
+function card(group) {
+  if (!group) return element("p", { className: "card empty" }, "Nothing to review.");
+  const { visits, suggestion, class_id } = group;
   const all = visits.map(({ id }) => id);
+  const own = `groups/${all.toSorted()[0]}`;
   const chosen = () => {
     const ids = all.filter((id) => !leftOut.has(id));
     if (!ids.length) throw new Error("Every picture is left out. Tap one to bring it back.");
@@ -45,30 +42,34 @@ function card({ visits, suggestion, class_id }) {
     await load();
   };
   const name = (label, more) => settle("name", { label, ...more });
-  const askName = () => {
-    const typed = nameField("Name");
-    ask("Who or what is this?", [typed], "Save", async (_, same_person) => name(await typed.meant(), { same_person }));
+  const askName = async () => {
+    const [typed, pictures] = [nameField("Name"), element("div", { className: "snaps" }, ...chosen().slice(0, IN_A_DIALOG).map(image))];
+    ask("Who or what is this?", [pictures, typed], "Save", async ({ samePerson }) => name(await typed.meant(), { same_person: samePerson }));
+    typed.input.focus();
   };
-  return element("article", { className: "card" },
+  return known(own, element("article", { className: "card" },
     element("div", { className: "line" },
-      element("strong", {}, counted(visits.length, "visit")),
+      element("strong", {}, visits.length > 1 ? `Seen ${counted(visits.length, "time")}` : "Seen once"),
       element("span", { className: "dim small" }, visits[0].time_s === null ? `last at ${when(visits[0].at)}` : `at ${clock(visits[0].time_s)}`)),
-    element("div", { className: "snaps" }, ...all.map((id) => pictures.get(id))),
-    element("div", { className: "row actions" },
+    known(`${own}/visits`, element("div", { className: "snaps" }, ...all.slice(0, MOST_PICTURES).map((id) => known(`${own}/${id}`, choice(id))))),
+    element("div", { className: "row actions" }, ...[
       suggestion && button(`It is “${suggestion}”`, () => name(suggestion, { class_id })),
       button("Name it", askName, "primary"),
       button("None of mine", () => name(null)),
-      button("Dismiss", () => settle("dismiss"))));
+      button("Dismiss", () => settle("dismiss")),
+    ].map((each, index) => each && known(`${own}/${index}`, each)))));
 }
 
 const clock = (seconds) => new Date(1000 * seconds).toISOString().slice(seconds < 3600 ? 14 : 11, 19);
+const image = (id) => element("img", { loading: "lazy", src: `api/review/${id}`, alt: "An unnamed visit" });
 
-function picture(id) {
-  const made = element("button", {},
-    element("img", { loading: "lazy", src: `api/review/${id}`, alt: "An unnamed visit" }));
+function choice(id) {
+  const made = element("button", { ariaPressed: !leftOut.has(id) }, image(id));
   made.onclick = () => {
     if (!leftOut.delete(id)) leftOut.add(id);
     made.ariaPressed = !leftOut.has(id);
   };
   return made;
 }
+
+$("more-groups").onclick = () => ((shown += PAGE), load());

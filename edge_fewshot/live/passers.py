@@ -1,0 +1,95 @@
+"""Those who pass a camera for people without showing a face. The finder for things sees them."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ..camera import Frame
+from ..errors import EdgeFewshotError
+from ..finders.pipelines import load_pipeline
+from ..images import Box
+from ..model.cards import DEFAULT_MODEL
+from ..progress import silent
+from ..tracking.events import Event
+from ..watch import Watch
+from .pictures import BestPictures
+from .status import InView
+
+log = logging.getLogger(__name__)
+
+# A face that was there before it is a body's own if they are together for this share of the time.
+_TOGETHER = 0.5
+# A face may be found this long before its own body is.
+_BEFORE_S = 3.0
+
+
+@dataclass
+class _Body:
+    earlier: set[str | None]
+    """The visits of the faces that were there before it."""
+    arrived: Event | None = None
+    frames: int = 0
+    with_earlier: int = 0
+    own: set[str | None] = field(default_factory=set)
+
+    def follow(self, box: Box, faces: Sequence[InView]) -> None:
+        reach = box._replace(y=box.y - box.height // 2, height=box.height * 3 // 2)
+        met = {face.visit for face in faces if face.box and face.box.within(reach).area} - {None}
+        self.frames += 1
+        self.with_earlier += bool(met & self.earlier)
+        self.own |= met - self.earlier
+
+    @property
+    def faceless(self) -> bool:
+        return not self.own and self.with_earlier < _TOGETHER * self.frames
+
+
+class Passers:
+    """With `wait`, no frame is missed while its model is loaded."""
+
+    def __init__(self, pictures: BestPictures, region: Box | None, name: str, wait: bool) -> None:
+        self._pictures = pictures
+        self._watch: Watch | None = None
+        self._bodies: dict[str, _Body] = {}
+        self._faces: dict[str | None, float] = {}
+        """When each of those in view arrived."""
+        loading = threading.Thread(target=self._load, args=(region, name), daemon=True)
+        loading.start()
+        loading.join(None if wait else 0)
+
+    def step(self, frame: Frame, faces: Sequence[InView]) -> list[Event]:
+        """The events of each such visit come together, once it is over."""
+        if not (watch := self._watch):
+            return []
+        ((_, events),) = watch.run([frame])
+        earlier = {visit for visit, at_s in self._faces.items() if frame.time_s - at_s > _BEFORE_S}
+        self._faces = {face.visit: self._faces.get(face.visit, frame.time_s) for face in faces}
+        for track in watch.tracker.tracks:
+            if track.number and watch.tracker.sees(track):
+                self._bodies.setdefault(track.visit, _Body(earlier)).follow(track.motion.box, faces)
+                seen = replace(InView.of(track, True, False), sighting=None, observation=None)
+                self._pictures.follow([seen], frame, "")
+        return self._faceless(events)
+
+    def close(self) -> list[Event]:
+        return self._faceless(self._watch.close()) if self._watch else []
+
+    def _faceless(self, events: Sequence[Event]) -> list[Event]:
+        found = []
+        for event in events:
+            if event.visit and event.kind == "arrived":
+                self._bodies.setdefault(event.visit, _Body(set())).arrived = event
+            elif event.visit and (body := self._bodies.pop(event.visit, None)):
+                if body.faceless and body.arrived:
+                    found += [body.arrived, event]
+                else:
+                    self._pictures.discard(event.visit)
+        return found
+
+    def _load(self, region: Box | None, name: str) -> None:
+        try:
+            pipeline = load_pipeline(DEFAULT_MODEL, 1, silent)
+            self._watch = Watch((pipeline, {}), region=region, tell=lambda _: None, name=name)
+        except EdgeFewshotError as error:
+            log.warning("Those who show no face will not be among the visits: %s", error)

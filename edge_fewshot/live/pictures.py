@@ -1,0 +1,115 @@
+"""Choosing each visit's best picture while it goes on."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from ..cache import GalleryCache
+from ..camera import Frame
+from ..enrolment.snaps import sharpness_of
+from ..gallery.records import SNAP_SIDE, StoredPicture
+from ..images import Box, Picture, bounds, shrunk
+from ..store.visit_pictures import Judged, Quality, VisitPicture
+from ..tracking.events import Event
+from .status import InView
+
+RESEMBLES = 0.3
+"""Above this similarity, a visit may show a class."""
+
+# Up to this one, its name is in doubt.
+_UNSURE = 0.58
+# A picture waits this long after its visit for whoever wants it, among this many.
+_WAITING_S, _MOST_WAITING = 30, 500
+# A part of the frame is cut out again once the subject has grown by this factor,
+_GROWN = 1.15
+# with this share of its size around it.
+_AROUND = 0.15
+
+
+@dataclass
+class _Open:
+    latest: InView
+    picture: Picture | None = None
+    judged: Judged | None = None
+    quality: Quality = False, -math.inf
+    suspects: set[str] = field(default_factory=set)
+
+    def follow(self, seen: InView, frame: Frame, identity: str) -> None:
+        if seen.sighting and seen.observation:
+            if not self.judged or seen.sighting is not self.latest.sighting:
+                picture = seen.sighting.picture
+                quality = seen.whole, math.sqrt(seen.sighting.box.area) * sharpness_of(picture)
+                if quality > self.quality:
+                    self.picture, self.quality = picture, quality
+                    self.judged = Judged(seen.observation, identity)
+        # What cannot be judged is shown as it stood in the frame. Any judged picture is better.
+        elif seen.box and seen.box.area and (False, -_GROWN / seen.box.area) > self.quality:
+            self.picture, self.quality = _around(seen.box, frame), (False, -1 / seen.box.area)
+        self.latest = seen
+        # Noted at once, because the class may be forgotten before the visit ends.
+        if seen.nearest and (seen.label or seen.similarity > RESEMBLES):
+            self.suspects.add(seen.nearest.id)
+
+    def made(self, class_id: str | None) -> VisitPicture | None:
+        if not self.picture:
+            return None
+        sure = class_id and self.latest.label and self.latest.similarity > _UNSURE
+        doubted, stored = None if sure else class_id or "", StoredPicture.of(self.picture)
+        return VisitPicture(stored, self.quality, self.judged, doubted, frozenset(self.suspects))
+
+
+def _around(box: Box, frame: Frame) -> Picture:
+    whole, (x, y) = bounds(frame.pixels), box.centre
+    side = round((1 + 2 * _AROUND) * max(box.width, box.height))
+    part = Box(round(x - side / 2), round(y - side / 2), side, side).within(whole)
+    return Picture(shrunk(frame.pixels[part.slices], SNAP_SIDE).copy())
+
+
+class BestPictures:
+    """In memory. The loop's thread feeds it, and any may ask."""
+
+    def __init__(self, cache: GalleryCache) -> None:
+        self._cache = cache
+        self.reviewed = False
+        """Whether Review wants them, even if they are not kept."""
+        self.recorded = False
+        """Whether there is a history to keep them in."""
+        self.address: str | None = None
+        """The console's."""
+        self._open: dict[str, _Open] = {}
+        self._ended: dict[str, tuple[float, VisitPicture]] = {}
+
+    @property
+    def kept(self) -> bool:
+        return self.recorded and self._cache.keeps_pictures
+
+    def follow(self, subjects: Iterable[InView], frame: Frame, identity: str) -> None:
+        for seen in subjects if self.reviewed or self.kept else ():
+            if seen.visit:
+                self._open.setdefault(seen.visit, _Open(seen)).follow(seen, frame, identity)
+
+    def note(self, event: Event) -> None:
+        if event.kind == "left" and event.visit and (visit := self._open.get(event.visit)):
+            if made := visit.made(event.class_id):
+                self._ended[event.visit] = time.monotonic(), made
+            self.discard(event.visit)
+
+    def discard(self, visit: str) -> None:
+        self._open.pop(visit, None)
+
+    def prune(self) -> None:
+        for visit, (at, _) in [*self._ended.items()]:
+            if time.monotonic() - at > _WAITING_S or len(self._ended) > _MOST_WAITING:
+                del self._ended[visit]
+
+    def of(self, visit: str | None) -> VisitPicture | None:
+        """The best so far, of a visit that is going on or has just ended."""
+        going_on, ended = self._open.get(visit or ""), self._ended.get(visit or "")
+        made = ended[1] if ended else going_on.made(None) if going_on else None
+        return made if made and made.suspects.isdisjoint(self._cache.erased) else None
+
+    def linked(self, event: Event) -> Event:
+        pictured = event.picture or event.visit in self._open or event.visit in self._ended
+        link = f"{self.address}/api/visits/{event.visit}/picture"
+        return replace(event, picture=link if pictured and self.kept and self.address else None)
