@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import onnx
@@ -11,12 +12,14 @@ import pytest
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError
 from edge_fewshot.images import Picture, centre_square
+from edge_fewshot.model import build
 from edge_fewshot.model.backbone import Backbone
 from edge_fewshot.model.build import Options, build
 from edge_fewshot.model.cards import SFACE, YUNET, cards, graph_file
 from edge_fewshot.model.graphs import fill_weights
 from edge_fewshot.model.hub import fetch
 from edge_fewshot.model.supply import built_path, load_backbone
+from edge_fewshot.model.synthetic import synthetic_picture
 from edge_fewshot.photos import read_photo
 from edge_fewshot.progress import silent
 from stand_in_hub import stand_in_hub
@@ -177,3 +180,10 @@ def test_switching_keeps_the_classes_and_an_interruption_changes_nothing(recogni
     cli("enrol", JUICE, photos / JUICE, "--store", shop.with_name("old.db"))
     assert recognizer.merge(shop.with_name("old.db")).snaps == 6
     assert recognizer.classify(photos / JUICE / "5.jpg")[0].label == JUICE
+
+
+def test_a_busy_moment_does_not_count_against_a_precision(recognizer, monkeypatch):
+    embedder, run = recognizer.cache.pipeline().embedder, build.run_network
+    monkeypatch.setattr(build, "run_network", lambda *given: time.sleep(0.3) or run(*given))
+    pictures = [synthetic_picture(0, embedder.metadata.size)] * 2
+    assert build._try("int8", embedder.path, pictures, lambda *_: None).seconds < 0.3

@@ -1,9 +1,11 @@
 """Things that lie anywhere on a plain surface."""
 
+import cv2
 import numpy as np
 import pytest
 
 from edge_fewshot import Recognizer
+from edge_fewshot.finders.things.surface import things_on_surface
 from stage import DRAWN, SIZE, over, placed
 from support import JUICE, MILK, MUG, TEA
 
@@ -33,6 +35,11 @@ def test_each_thing_gets_its_own_match_and_box(taught, colour):
     matches = taught.classify(table(*((k, *at, 170) for k, at in places.items()), colour=colour))
     found = {k: [m.label for m in matches if m.box.contains(at)] for k, at in places.items()}
     assert (found, len(matches)) == ({MUG: [MUG], TEA: [TEA], JUICE: [None]}, 3)
+
+
+def test_clutter_in_the_dark_is_no_plain_surface(data):
+    for path in sorted((data / "grocery" / "query" / "Oatly-Oat-Milk").iterdir()):
+        assert not things_on_surface(cv2.convertScaleAbs(cv2.imread(str(path)), alpha=0.2))
 
 
 def test_a_small_thing_in_a_corner_is_named_and_a_bare_surface_is_not(taught):

@@ -129,13 +129,14 @@ def _try(
     progress: Progress,
     exact: bool = False,
 ) -> _Trial:
-    session = open_session(path, exact=exact)
+    # By one thread's CPU time. By the clock, a busy moment would choose the slow one for good.
+    session = open_session(path, 1, exact=exact)
     vectors, seconds = [], []
     for picture in tracked(pictures, f"Checking the {precision} model", progress):
-        start = time.perf_counter()
+        start = time.thread_time()
         vectors.append(run_network(session, picture))
-        seconds.append(time.perf_counter() - start)
-    return _Trial(precision, path, np.array(vectors), min(seconds))
+        seconds.append(time.thread_time() - start)
+    return _Trial(precision, path, np.array(vectors), sum(seconds[1:]))
 
 
 def _choose(trials: list[_Trial], truth: Floats, wanted: str, timed: bool) -> _Trial:

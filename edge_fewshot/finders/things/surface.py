@@ -5,7 +5,8 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from ...images import Floats, Pixels, resized, shrunk
+from ...images import Floats, Picture, Pixels, resized, shrunk
+from ...model.views import brightened
 from .masks import (
     DISC,
     SMALLEST,
@@ -53,7 +54,8 @@ _CRUMB = 0.06
 
 def things_on_surface(pixels: Pixels) -> list[Pixels]:
     """The outline of each, in a smaller picture. None are found unless the surface is plain."""
-    small = cv2.GaussianBlur(shrunk(pixels, _SIDE), (3, 3), 0)
+    # In the dark, any background has few edges.
+    small = cv2.GaussianBlur(brightened(Picture(shrunk(pixels, _SIDE))).pixels, (3, 3), 0)
     # In a thumbnail, a thing that does not fill it has too few pixels to be known by.
     if max(pixels.shape[:2]) < _SIDE or min(small.shape[:2]) < 8 * _RIM:
         return []
