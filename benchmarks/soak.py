@@ -66,7 +66,7 @@ def use(console, camera, live):
             if live.stopped.wait(0.05):
                 return
         live.enrol(f"class {turn}")
-        for path in ("picture", "status/stream", "events"):
+        for path in ("picture", "status", "events"):
             with client.get(f"{api}/{path}", stream=True) as stream:
                 stream.raw.read(10)
         client.get(f"{api}/review").raise_for_status()

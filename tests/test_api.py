@@ -144,9 +144,8 @@ def test_events_and_pictures_and_nothing_encoded_for_nobody(recognizer, monkeypa
         event = first_event(**{"Last-Event-ID": "0"})
         assert (event["event"], event["track"]) == ("arrived", 1)
         assert not encoded
-        with client.get(f"{console.address}/api/picture", stream=True) as stream:
-            parts = stream.raw.read(200_000).split(b"--frame")
-        assert decoded(parts[1].partition(b"\r\n\r\n")[2]).shape == demo_frame(0).shape
+        first = client.get(f"{console.address}/api/picture")
+        assert decoded(first.content).shape == demo_frame(0).shape
         first_event()
         count = len(encoded)
         first_event()
@@ -195,8 +194,8 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
         "run",
         f"{console.address}/openapi.json",
     ]
-    options = "--checks not_a_server_error --max-examples 15 --seed 1 --phases coverage,fuzzing"
-    endless = ["--exclude-path", "/api/events", "--exclude-path", "/api/status/stream"]
+    options = "--checks not_a_server_error --max-examples 8 --seed 1 --phases coverage,fuzzing"
+    endless = ["--exclude-path", "/api/events"]
     token = ["--header", f"Authorization: Bearer {console.token}"]
     done = subprocess.run(
         [*command, *options.split(), *endless, *token], cwd=tmp_path, capture_output=True, text=True

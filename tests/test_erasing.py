@@ -74,7 +74,8 @@ def leave_copies(store):
             INSERT INTO classes VALUES ('x', 'x', 0, 0, 'the label, stray class', 0, 0, 0, NULL);
             INSERT INTO listed VALUES ('x', 'x', 'the label, stray listed', 0, 0, NULL, 0, NULL);
             INSERT INTO snaps VALUES ('x', 0, 0, 'x', 'the digest, stray snap', NULL, 0, 0, NULL);
-            INSERT INTO visits VALUES ('the id, stray visit', 'x', 0, 0, 0, NULL, NULL);
+            INSERT INTO visits (id, class, similarity, arrived)
+                VALUES ('the id, stray visit', 'x', 0, 0);
             INSERT INTO changes VALUES ('the id, stray change', 0, '', '', 'x');
             DELETE FROM classes WHERE id='x'; DELETE FROM listed WHERE id='x';
             DELETE FROM snaps WHERE id='x'; DELETE FROM visits WHERE class='x';

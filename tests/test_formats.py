@@ -9,7 +9,7 @@ import pytest
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import StoreError
 from edge_fewshot.gallery.records import NONE_OF_MINE
-from edge_fewshot.store import visits
+from edge_fewshot.store import visit_pictures, visits
 from edge_fewshot.store.blobs import to_blob
 from edge_fewshot.store.merged import Merged
 from edge_fewshot.store.migrations import FORMAT
@@ -34,6 +34,8 @@ def test_every_format_opens_whole_and_is_migrated(tmp_path, photos, version):
         ]
         assert recognizer.classify(photos / MILK / "0.jpg")[0].label == MILK
         (visit,) = visits.listed(recognizer.store)
+        if version > 4:
+            assert visit_pictures.picture(recognizer.store, visit.visit).decode().pixels.size
         later = visit.camera, visit.direction, recognizer.store.get(MUG).details.get("SKU")
         assert (visit.label, *later) == (
             MUG,

@@ -1,15 +1,12 @@
 """Each stated limit is refused before the work starts: here, under caps on memory and CPU time."""
 
 import resource
-from contextlib import ExitStack
 
 import pytest
 
-from edge_fewshot import Camera
 from edge_fewshot.errors import InputError
 from edge_fewshot.store import changes, visits
-from edge_fewshot.web.camera_routes import MOST_VIEWERS
-from support import MILK, MUG, cli, enormous_png, serving
+from support import MILK, MUG, cli, enormous_png
 
 
 def capped():
@@ -62,12 +59,3 @@ def test_the_oldest_visits_go(recognizer, monkeypatch):
         )
     visits.prune(recognizer.store, 2000)
     assert [visit.similarity for visit in visits.listed(recognizer.store)] == [2, 3, 4]
-
-
-def test_one_viewer_too_many(recognizer):
-    with serving(recognizer, Camera("demo")) as (console, client), ExitStack() as viewers:
-        streams = (client.get(f"{console.address}/api/picture", stream=True) for _ in range(99))
-        statuses = [
-            viewers.enter_context(next(streams)).status_code for _ in range(MOST_VIEWERS + 1)
-        ]
-    assert statuses == [200] * MOST_VIEWERS + [429]

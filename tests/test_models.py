@@ -12,9 +12,8 @@ import pytest
 from edge_fewshot import Recognizer
 from edge_fewshot.errors import ModelError
 from edge_fewshot.images import Picture, centre_square
-from edge_fewshot.model import build
-from edge_fewshot.model.backbone import Backbone
-from edge_fewshot.model.build import Options, build
+from edge_fewshot.model.backbone import Backbone, run_network
+from edge_fewshot.model.build import Options, _try, build
 from edge_fewshot.model.cards import SFACE, YUNET, cards, graph_file
 from edge_fewshot.model.graphs import fill_weights
 from edge_fewshot.model.hub import fetch
@@ -183,7 +182,7 @@ def test_switching_keeps_the_classes_and_an_interruption_changes_nothing(recogni
 
 
 def test_a_busy_moment_does_not_count_against_a_precision(recognizer, monkeypatch):
-    embedder, run = recognizer.cache.pipeline().embedder, build.run_network
-    monkeypatch.setattr(build, "run_network", lambda *given: time.sleep(0.3) or run(*given))
+    embedder, name = recognizer.cache.pipeline().embedder, "edge_fewshot.model.build.run_network"
+    monkeypatch.setattr(name, lambda *given: time.sleep(0.3) or run_network(*given))
     pictures = [synthetic_picture(0, embedder.metadata.size)] * 2
-    assert build._try("int8", embedder.path, pictures, lambda *_: None).seconds < 0.3
+    assert _try("int8", embedder.path, pictures, lambda *_: None).seconds < 0.3

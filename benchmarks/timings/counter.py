@@ -41,7 +41,9 @@ def _at(bench, rows, visits):
         ids, now = [known.id for known in ours.classes()], time.time()
         with ours.store.writing() as db:
             seen = ((str(n), ids[n % len(ids)], now - n) for n in range(visits))
-            db.executemany("INSERT INTO visits VALUES (?, ?, 1, ?, NULL, 'till', 'left')", seen)
+            columns = "id, class, arrived, similarity, camera, direction"
+            query = f"INSERT INTO visits ({columns}) VALUES (?, ?, ?, 1, 'till', 'left')"
+            db.executemany(query, seen)
     for name, arguments in {
         "import it again": ("import", text),
         "import XLSX, with new prices": ("import", book),
@@ -57,6 +59,9 @@ def _at(bench, rows, visits):
             "edit details": ("PATCH", "classes?label=product 7", details),
             "complete a name": ("GET", "names?text=prod 7", {}),
             "search the gallery": ("GET", "classes?search=prod 7&limit=24", {}),
+            "a page of visits": ("GET", "visits?limit=50&seen=true", {}),
+            "search all visits": ("GET", "visits?limit=50&search=product 77", {}),
+            "totals of all visits": ("GET", "visits/totals", {}),
         }.items():
             found[f"HTTP: {name}"] = once(partial(ask, method, f"/api/{path}", **more))
     store.unlink()

@@ -2,8 +2,10 @@
 
 import itertools
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from edge_fewshot import Camera, Recognizer
+from edge_fewshot.evaluation.attention import attention
 from edge_fewshot.live.loop import Live
 from rig import COMMAND, make_store, ms, once, quietly, seconds, service, snaps_of, table
 
@@ -17,7 +19,7 @@ def by_classes(bench):
 def _at(bench, classes):
     store = bench.folder / f"scale-{classes}.db"
     with make_store(store, classes, bench.threads) as ours:
-        found = {"Library": _library(bench, ours), "Keys": _keys(ours)}
+        found = {"Library": _library(bench, ours), "Keys": _keys(ours), "Map": _attention(ours)}
     found |= {"Command": _commands(bench, store), "HTTP": _http(bench, store)}
     store.unlink()
     return {f"{way}: {name}": taken for way in found for name, taken in found[way].items()}
@@ -65,6 +67,20 @@ def _keys(recognizer):
         live.run()
     gap = max(later - earlier for earlier, later in itertools.pairwise(steps[5:]))
     return {"last snap to usable": steps[-1] - saving[0], "longest wait for a frame": gap}
+
+
+def _attention(recognizer):
+    """Judging every class while the camera runs."""
+    with Camera("demo") as camera, ThreadPoolExecutor(1) as beside:
+        live, steps = Live(recognizer, camera), []
+        live.on_frame.append(lambda _: steps.append(time.perf_counter()))
+        beside.submit(live.run)
+        time.sleep(2)
+        strangers, first = recognizer.cache.pipeline().embedder.strangers, len(steps) - 1
+        taken = once(lambda: attention(recognizer.store, strangers, recognizer.strictness))
+        live.stop()
+    gap = max(later - earlier for earlier, later in itertools.pairwise(steps[first:]))
+    return {"judge every class": taken, "longest wait for a frame": gap}
 
 
 def _commands(bench, store):

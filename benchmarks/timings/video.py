@@ -3,7 +3,7 @@
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -65,17 +65,16 @@ def _empty_scene(bench):
 
 
 def viewers(bench):
-    with service("--source", "demo", *bench.options()) as (ask, process), ExitStack() as stack:
+    with service("--source", "demo", *bench.options()) as (ask, process):
         alone = _frames_a_second(ask)
-        streams = [stack.enter_context(ask("GET", "/api/picture", stream=True)) for _ in range(5)]
-        readers = [threading.Thread(target=_drain, args=(stream,)) for stream in streams[1:]]
+        readers = [threading.Thread(target=_view, args=(ask,)) for _ in range(5)]
         for reader in readers:
             reader.start()
         watched, memory = _frames_a_second(ask), psutil.Process(process.pid).memory_info
         before = memory().rss
         time.sleep(14)
         print(
-            f"\nFive viewers, one stalled: {watched:.1f} frames a second against {alone:.1f} "
+            f"\nFive viewers: {watched:.1f} frames a second against {alone:.1f} "
             f"with none; memory changed by {(memory().rss - before) / 2**20:+.1f} MiB in 14 s."
         )
         process.terminate()
@@ -93,7 +92,10 @@ def _frames_a_second(ask):
     return (count() - before) / 7
 
 
-def _drain(stream):
+def _view(ask):
+    """As the Live page does, until the service ends."""
+    after = None
     with suppress(requests.RequestException):
-        for _ in stream.iter_content(1 << 16):
-            pass
+        while True:
+            after = ask("GET", "/api/picture", params={"after": after}).headers["X-Time"]
+            ask("GET", "/api/status")

@@ -26,6 +26,8 @@ MOST_IN_A_PHOTO = 30
 
 _SIDE = 192
 _RIM = 3
+# A picture that nearly all lies below this level is brightened, or any background would seem plain.
+_DIM = 128
 # An edge is a step of this many levels,
 _STEP = 14
 # and this many times the surface's own grain.
@@ -54,8 +56,9 @@ _CRUMB = 0.06
 
 def things_on_surface(pixels: Pixels) -> list[Pixels]:
     """The outline of each, in a smaller picture. None are found unless the surface is plain."""
-    # In the dark, any background has few edges.
-    small = cv2.GaussianBlur(brightened(Picture(shrunk(pixels, _SIDE))).pixels, (3, 3), 0)
+    small = cv2.GaussianBlur(shrunk(pixels, _SIDE), (3, 3), 0)
+    if cv2.mean(cv2.inRange(small, (0,) * 3, (_DIM,) * 3))[0] > 0.98 * 255:
+        small = brightened(Picture(small)).pixels
     # In a thumbnail, a thing that does not fill it has too few pixels to be known by.
     if max(pixels.shape[:2]) < _SIDE or min(small.shape[:2]) < 8 * _RIM:
         return []
