@@ -116,6 +116,18 @@ def test_limits(service):
     assert (many.status_code, "50" in many.json()["detail"]) == (422, True)
 
 
+def test_a_loop_that_is_stuck_claims_nothing(recognizer):
+    with serving(recognizer, Camera("demo")) as (console, client):
+
+        def status():
+            return client.get(f"{console.address}/api/status").json()
+
+        wait_for(lambda: status()["headline"] == MUG)
+        console._live.on_frame.append(lambda _: console._live.stopped.wait())
+        wait_for(lambda: status()["state"] == "stalled", seconds=5)
+        assert (status()["subjects"], status()["camera"]) == ([], False)
+
+
 def test_https(recognizer, tmp_path):
     tls = certificate(tmp_path)
     with serving(recognizer, None, *tls) as (console, client):

@@ -1,71 +1,23 @@
 """The console, in a real browser."""
 
 import re
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browser import MARKUP, confirm, console, pause, saved
 from edge_fewshot import Recognizer
 from support import (
     JUICE,
     MILK,
     MUG,
     TEA,
-    Running,
     cli,
     labels_in,
-    program,
     showing,
-    wait_for,
     write_video,
 )
-
-MARKUP = "qu <img src=x onerror=alert(1)> ../x"
-expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def console(width, *arguments, zone=None):
-    flags = (
-        "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
-    )
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=flags.split()
-        )
-        page, faults = (
-            browser.new_context(
-                viewport={"width": width, "height": 800}, timezone_id=zone
-            ).new_page(),
-            [],
-        )
-        with Running("--web", 0, "--realtime", *arguments) as run:
-            link = wait_for(lambda: re.search(r"(http://[^/]+)\S+", "".join(run.notes)))
-            page.on("pageerror", faults.append)
-            page.on("dialog", faults.append)
-            page.on(
-                "request",
-                lambda request: request.url.startswith(link[1]) or faults.append(request.url),
-            )
-            page.goto(link[0])
-            yield page, run
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        browser.close()
-    assert not faults
-
-
-def pause(page):
-    """A second tap in one place is dropped for a moment."""
-    page.wait_for_timeout(500)
-
-
-def confirm(page, text=None):
-    if text is not None:
-        page.locator("dialog input").first.fill(text)
-    page.locator("#dialog-ok").click()
-    expect(page.locator("dialog")).to_be_hidden()
 
 
 @pytest.mark.parametrize(("width", "by_key"), [(1280, True), (390, False)], ids=["laptop", "phone"])
@@ -81,11 +33,11 @@ def test_enrol_recognise_correct_and_delete(tmp_path, width, by_key):
             ).click()
 
         expect(page.locator("#headline")).to_have_text("unknown")
-        expect(page.locator("#picture")).to_have_js_property("naturalWidth", 640)
+        expect(page.locator("#picture")).to_have_js_property("width", 640)
         answer("Space", "Enrol", MARKUP)
         expect(page.locator("#headline")).to_have_text(MARKUP)
         expect(page.locator(".box.named")).to_have_text(MARKUP)
-        expect(page.locator("#visits")).to_contain_text(MARKUP)
+        expect(page.locator("#recent")).to_contain_text(MARKUP)
         answer("w", "Wrong answer", JUICE)
         expect(page.locator("#coaching")).to_contain_text(f"Corrected to '{JUICE}'")
         page.get_by_role("link", name="Gallery").click()
@@ -145,10 +97,8 @@ def test_a_catalogue_is_imported_taught_counted_and_edited(tmp_path):
         expect(page.locator("#totals li")).to_have_text(["Juice1", "In all1"])
         page.keyboard.press("z")
         expect(page.locator("#totals li")).to_have_text(["In all0"])
-        assert (
-            'Juice,00731,"1,90"'
-            in page.request.get(page.url.replace("#live", "api/catalogue")).text()
-        )
+        page.get_by_role("link", name="Gallery").click()
+        assert 'Juice,00731,"1,90"' in saved(page, "Save it as CSV")
 
 
 def test_gallery_and_map(shop, photos):
@@ -173,14 +123,16 @@ def test_gallery_and_map(shop, photos):
 
         page.get_by_role("link", name="Map").click()
         expect(page.locator("#scores li")).to_have_count(3)
-        picture = page.locator("#chart").screenshot()
+        expect(page.locator("#map-note")).to_contain_text("all 3")
+        picture = page.evaluate(drawn := "chart.toDataURL()")
         page.locator("#chart").press("+")
-        assert page.locator("#chart").screenshot() != picture
+        assert page.evaluate(drawn) != picture
+        page.get_by_role("button", name="Reset view").click()
+        assert page.evaluate(drawn) == picture
         page.get_by_label("Ways").fill("2")
         page.get_by_label("Shots").fill("2")
         page.get_by_role("button", name="Replay").click()
-        expect(page.locator("#scores li")).to_have_count(2)
-        expect(page.locator("#map-note")).to_contain_text("projection")
+        expect(page.locator("#map-note")).to_contain_text("2 of 3 classes")
 
 
 def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
@@ -188,7 +140,7 @@ def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
     clip = write_video(tmp_path / "clip.mp4", [*frames, *showing(JUICE, 40, empty_s=3)])
     with console(390, "--source", clip, "--store", tmp_path / "store.db") as (page, run):
         page.get_by_role("link", name="Review").click()
-        page.get_by_role("article").filter(has_text="2 visits").get_by_role(
+        page.get_by_role("article").filter(has_text="Seen 2 times").get_by_role(
             "button", name="Name it"
         ).click()
         confirm(page, JUICE)
@@ -272,11 +224,11 @@ def test_part_of_a_group_is_named_and_undo_brings_its_card_back(tmp_path):
     clip = write_video(tmp_path / "clip.mp4", [*frames, *showing(JUICE, 0, empty_s=40)])
     with console(390, "--source", clip, "--store", tmp_path / "store.db") as (page, _):
         page.get_by_role("link", name="Review").click()
-        pair = page.get_by_role("article").filter(has_text="2 visits")
+        pair = page.get_by_role("article").filter(has_text="Seen 2 times")
         pair.get_by_role("button", name="An unnamed visit").first.click()
         pair.get_by_role("button", name="Name it").click()
         confirm(page, JUICE)
         assert "1 snap " in cli("list", "--store", tmp_path / "store.db").stdout
-        expect(page.locator("#groups strong")).to_have_text(["1 visit", "1 visit"])
+        expect(page.locator("#groups strong")).to_have_text(["Seen once", "Seen once"])
         page.request.post(page.url.replace("#review", "api/keys"), data={"key": "u"})
-        expect(page.locator("#groups strong")).to_have_text(["2 visits", "1 visit"])
+        expect(page.locator("#groups strong")).to_have_text(["Seen 2 times", "Seen once"])

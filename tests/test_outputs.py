@@ -63,7 +63,7 @@ class Mosquitto(ExitStack):
             threading.Event(),
         )
         self.client.on_message = lambda *given: self.heard.append(
-            (given[2].topic, given[2].payload.decode())
+            (given[2].topic, given[2].payload.decode(errors="replace"))
         )
         self.client.on_subscribe = lambda *_: subscribed.set()
         self.client.connect("127.0.0.1", self.port)
@@ -145,7 +145,7 @@ def test_home_assistant_over_tls(shop, tmp_path, commands):
     assert json.loads(rendered(configs["event"]))["event_type"] in configs["event"]["event_types"]
 
 
-def test_each_class_has_a_sensor_of_its_total_until_it_is_forgotten(shop, tmp_path):
+def test_each_class_has_a_sensor_of_its_total_and_pictures_go_out_only_once_kept(shop, tmp_path):
     clip = write_video(tmp_path / "clip.mp4", [*showing(MUG, 1.5), *showing(JUICE, 2)])
     with Mosquitto(tmp_path) as broker:
 
@@ -159,9 +159,12 @@ def test_each_class_has_a_sensor_of_its_total_until_it_is_forgotten(shop, tmp_pa
         wanted = {"Total": "2", "Total unknown": "1", f"Total {MUG}": "1", f"Total {MILK}": "0"}
         cli(*run)
         wait_for(lambda: sensors() == wanted | {f"Total {TEA}": "0"})
+        image = "homeassistant/image/door/last_visit/config"
+        assert not any(broker.on(image) + broker.on(f"{TOPIC}/picture"))
         cli("forget", TEA, "--store", shop)
-        cli(*run)
+        cli(*run, "--keep-pictures", "1d")
         wait_for(lambda: sensors() == wanted)
+        assert "JFIF" in broker.on(json.loads(broker.on(image)[-1])["image_topic"])[-1][:20]
 
 
 def test_doctor_tries_the_login(shop, tmp_path):

@@ -4,6 +4,7 @@ In each round, every class leaves out one snap, and the gallery that the rest ma
 it. Nothing is drawn at random, so the same store gives the same answer.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,6 +32,11 @@ _FINE = 0.6
 _RIVAL = 0.67
 # and this many thresholds.
 _RESEMBLING = 0.8
+# Among few classes the metric pulls twins apart, and both score low. So a class is also in the way
+# of an unnamed snap if it scores this many thresholds,
+_FAINTLY = 0.25
+# and without the metric is at most this many times as far as the snap's own.
+_AS_NEAR = 1.25
 # Two classes are confused if that is so for this share of their snaps.
 _CONFUSED = 0.4
 _AT_ONCE = 128
@@ -91,28 +97,36 @@ class _Round:
         fit = fit_gallery(self.sample, rows[own, 0], owners[own], strangers)
         return Gallery(classes, rows, owners, fit)
 
+    def distance(self, trial: _Trial, owner: int, strangers: Strangers) -> float:
+        rows = self.rows[bisect_left(self.owners, owner) : bisect_right(self.owners, owner)]
+        prototypes = np.array([row[0] for row in rows], np.float32)
+        return 1 - float(strangers.likeness(trial.vector[None], prototypes).max())
+
 
 def attention(store: Store, strangers: Strangers, strictness: float) -> Attention:
     taught = clustered(store)
     standings = [Standing(known.id, sum(map(len, known.clusters))) for known in taught]
     classes = [ClassInfo(known.id, known.id, 0) for known in taught]
+    faces = isinstance(strangers, KnownStrangers)
     asked: Counter[int] = Counter()
     rivals: Counter[tuple[int, int]] = Counter()
     for each in _rounds(store, taught):
         gallery = each.gallery(classes, strangers)
         for trial, comparison in _compared(gallery, each.trials):
             standing, scores = standings[trial.owner], comparison.scores.copy()
-            least = _RESEMBLING
-            if standing.snaps > 1:
-                faces = isinstance(strangers, KnownStrangers)
+            own, scores[trial.owner] = scores[trial.owner], -np.inf
+            rival, tried = int(scores.argmax()), standing.snaps > 1
+            in_the_way = scores[rival] >= max(_RESEMBLING, _RIVAL * own * tried)
+            if tried:
                 given = _verdict(gallery, comparison, trial, faces, strictness).class_id
                 standing.tried += 1
                 standing.named += given == standing.class_id
                 standing.misnamed += given not in (None, standing.class_id)
-                least = max(least, _RIVAL * scores[trial.owner])
-            scores[trial.owner], asked[trial.owner] = -np.inf, asked[trial.owner] + 1
-            if scores[rival := int(scores.argmax())] >= least:
-                rivals[min(rival, trial.owner), max(rival, trial.owner)] += 1
+                if not (given or in_the_way) and scores[rival] >= _FAINTLY:
+                    near, far = (each.distance(trial, c, strangers) for c in (trial.owner, rival))
+                    in_the_way = far <= _AS_NEAR * near
+            asked[trial.owner] += 1
+            rivals[min(rival, trial.owner), max(rival, trial.owner)] += bool(in_the_way)
     pairs = [
         Pair(taught[a].id, taught[b].id, count / (asked[a] + asked[b]))
         for (a, b), count in rivals.items()

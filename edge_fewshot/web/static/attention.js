@@ -47,8 +47,8 @@ function score(one) {
     element("div", { className: "grow" },
       element("strong", {}, label),
       element("div", { className: "meter" }, fill),
-      element("p", { className: `small ${fine ? "dim" : "warn"}` }, facts.filter(Boolean).join("; "))),
-    !fine && adding(one, "scores"));
+      element("p", { className: `small ${fine && !rival ? "dim" : "warn"}` }, facts.filter(Boolean).join("; "))),
+    (!fine || rival) && adding(one, "scores"));
 }
 
 $("more-scores").onclick = () => ((shown *= 4), showAttention());

@@ -68,6 +68,10 @@ function show() {
 
 addEventListener("hashchange", show);
 document.addEventListener("visibilitychange", show);
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+addEventListener("unhandledrejection", (event) => {
+  toast(event.reason.message);
+  // Those are meant for the user, and any other kind is a fault of the page's.
+  if (event.reason.name === "Error") event.preventDefault();
+});
 live.close();
 show();

@@ -111,9 +111,9 @@ function draw() {
   const anchors = map.classes.map(({ at }) => at);
   map.regions ??= anchors.map((at) => region(at, anchors));
   map.regions.forEach((corners, index) => paint(polygon(corners.map(place)), tint(index, 0.15)));
-  pen.lineWidth = 4;
+  Object.assign(pen, { lineWidth: 32, lineJoin: "round", globalAlpha: 0.45 });
   for (const ends of map.confused) paint(polygon(ends.map((index) => place(anchors[index]))), null, tone("bad"));
-  pen.lineWidth = 2;
+  Object.assign(pen, { lineWidth: 2, globalAlpha: 1 });
   for (const { x, y, owner } of map.snaps) paint(circle([x, y], 4), tint(owner), tone("card"));
   for (const { x, y, right } of map.queries) paint(circle([x, y], 6), null, tone(right ? "good" : "bad"));
   anchors.map(place).forEach(([x, y], index) => paint(polygon([[x, y - 9], [x + 9, y], [x, y + 9], [x - 9, y]]), tint(index), tone("text")));
