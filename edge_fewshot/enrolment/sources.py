@@ -80,7 +80,7 @@ def gather(
 def _framed_alike(things: Sequence[tuple[str, Subject]]) -> Iterator[tuple[str, Picture]]:
     """Cut-outs among snaps with backgrounds would make a class seem more varied than it is."""
     backgrounds = 5 * sum(subject.outline is None for _, subject in things) >= len(things)
-    backgrounds |= 2 * sum(subject.blends for _, subject in things) > len(things)
+    backgrounds |= all(subject.blends for _, subject in things)
     for name, subject in things:
         framed = subject.closely if subject.peripheral else subject.middle or subject.closely
         yield name, framed if backgrounds and framed else subject.picture
