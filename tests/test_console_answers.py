@@ -158,6 +158,8 @@ def test_whether_it_is_watching(shop, mug_held, width):
         run.process.terminate()
         run.process.wait()
         knows_nothing("does not answer")
+        go(page, "Gallery")
+        expect(page.locator("#upload")).to_be_hidden()
         shop.with_suffix(".db.token").unlink()
         with Running("--no-camera", *arguments[4:]):
             expect(page.locator("#trouble")).to_contain_text("new link")

@@ -14,7 +14,7 @@ from edge_fewshot.live.loop import Live
 from edge_fewshot.outputs.history import History
 from edge_fewshot.store import visit_pictures, visits
 from stage import COUNTER, SIZE, film, load_room, over, placed, shifted, sitter
-from support import JUICE, MUG, Running, cli, client_of, showing, write_video
+from support import JUICE, MUG, Running, cli, client_of, showing, wait_for, write_video
 
 DAY = timedelta(days=1)
 
@@ -106,9 +106,15 @@ def test_an_event_links_to_its_picture_behind_the_token(shop, tmp_path):
 
 def test_a_forgotten_persons_visits_as_a_stranger_go_too(data, tmp_path):
     first, second = (sorted(p.iterdir()) for p in sorted((data / "people" / "known").iterdir())[:2])
+    shown = (
+        (first[0], 400),
+        (second[0], 400),
+        (first[1], 400),
+        (first[0], 75),
+    )  # the last is far off
     portraits = [
-        over(COUNTER, placed(cv2.cvtColor(cv2.imread(str(p)), cv2.COLOR_BGR2BGRA), side=400))
-        for p in (first[0], second[0], first[1])
+        over(COUNTER, placed(cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2BGRA), side=side))
+        for path, side in shown
     ]
     frames = film(*(act for portrait in portraits for act in ((1.5, COUNTER), (1.5, portrait))))
     clip = write_video(tmp_path / "clip.mp4", (frame.pixels for frame in frames))
@@ -117,11 +123,20 @@ def test_a_forgotten_persons_visits_as_a_stranger_go_too(data, tmp_path):
         watch(recognizer, clip)
         had = pictures(recognizer.store)
         with Running("--no-camera", "--web", 0, "--store", recognizer.store.path) as run:
-            seen = client_of(run)("GET", "visits?seen=true").json()
-        assert [visit["seen"] for visit in seen] == [2, 1, 2]
-        recognizer.enrol("someone", first[2:4])
+            ask = client_of(run)
+            _, again, other, _ = ask("GET", "visits").json()
+            ask("POST", "review/dismiss", json={"visits": [other["visit"], again["visit"]]})
+            assert [v["seen"] for v in ask("GET", "visits?seen=true").json()] == [None, 2, 1, 2]
+            recognizer.enrol("someone", first[2:4])
+            (offered,) = wait_for(
+                lambda: [g for g in ask("GET", "review").json() if g["suggestion"]]
+            )
+            naming = {"label": "another name", "visits": [offered["visits"][0]["id"]]}
+            assert "looks like 'someone'" in ask("POST", "review/name", json=naming).json()["text"]
+            ask("POST", "keys", json={"key": "u"})
+            wait_for(lambda: not any(visit["label"] for visit in ask("GET", "visits").json()))
         recognizer.forget("someone")
-        assert traces(recognizer.store.path, had) == [False, True, False]
+        assert traces(recognizer.store.path, had) == [False, True, False, False]
 
 
 @pytest.mark.parametrize("kept", [None, DAY])
@@ -132,10 +147,14 @@ def test_those_who_pass_facing_away_are_among_the_visits(data, tmp_path, kept):
     def walking(t):
         return over(room, shifted(back, 800 * t - SIZE[0] + 100, 0, border=cv2.BORDER_CONSTANT))
 
-    frames = film((2, room), *[(1.5, walking), (1.2, room)] * (6 if kept else 1), fps=10)
+    face = min((data / "people" / "known").glob("*/*"))
+    seated = over(room, sitter(cv2.imread(str(face))))
+    frames = film(
+        (2, seated), (3, room), *[(1.5, walking), (1.2, room)] * (6 if kept else 1), fps=10
+    )
     clip = write_video(tmp_path / "clip.mp4", (frame.pixels for frame in frames), fps=10)
     with Recognizer.open(tmp_path / "people.db", model="faces") as recognizer:
         visit_pictures.keep_for(recognizer.store, kept)
-        assert watch(recognizer, clip) == []
+        assert [event.kind for event in watch(recognizer, clip)] == ["arrived", "left"]
         found = [(v.label, v.direction, v.has_picture) for v in visits.listed(recognizer.store)]
-    assert found == [(None, "right", True)] * (6 if kept else 0)
+    assert found[1:] == [(None, "right", True)] * (6 if kept else 0)

@@ -27,13 +27,12 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
         live.on_end.append(lambda: setattr(outbox, "patient", not given["web"]))
         return outbox
 
-    if (pictures := given.get("keep_pictures")) is not None:
-        visit_pictures.keep_for(live.recognizer.store, pictures)
-        live.recognizer.cache.refresh()
     if (keep := given.get("keep_history")) != timedelta():
         visits.set_retention(live.recognizer.store, keep)
         _check_kept(live, given.get("started"))
         finishing(closed(History(live, given.get("started"))).outbox)
+    if (pictures := given.get("keep_pictures")) is not None:
+        _keep_pictures(live, pictures)
     if given.get("webhook"):
         from ..outputs.webhook import Webhook
 
@@ -71,6 +70,17 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
         note(unsigned if logged else console.invitation())
         live.on_end.append(lambda: note(STAYING))
     live.on_step.append(closed(Notifier()))
+
+
+def _keep_pictures(live: Live, span: timedelta) -> None:
+    if span > (longest := visits.retention(live.recognizer.store)):
+        days = longest.total_seconds() / 86_400
+        raise InputError(
+            f"A picture goes with its visit, which is kept for {days:g} days. "
+            "Give --keep-history as well, or keep pictures for less."
+        )
+    visit_pictures.keep_for(live.recognizer.store, span)
+    live.recognizer.cache.refresh()
 
 
 def _check_kept(live: Live, started: float | None) -> None:

@@ -81,12 +81,14 @@ class Enroller:
             made = self._embed(pipeline, command, sources, (done, total))
             made.snaps *= not (whole and made.skipped)
             done, made.words = done + len(sources), described.get(command.words or "")
-            if person_check and not (command.mistaken or command.picked):
+            told = command.mistaken or command.picked
+            if person_check and not told:
                 made.warnings += person_check.warnings(made.snaps)
             results.append(saved := self._saved(pipeline, command, made, bool(sources), cause))
             if saved.snap_ids and command.target is None:
                 refused[index] = made.snaps
-            elif saved.snap_ids and saved.class_id and not (command.mistaken or command.picked):
+            # A thing that was mistaken is known to look like another. A face should not.
+            elif saved.snap_ids and saved.class_id and (pipeline.faces or not told):
                 cut_out = made.snaps[0].picture.mask is not None
                 mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
                 means[index] = saved.class_id, mean, cut_out

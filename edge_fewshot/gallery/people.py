@@ -16,9 +16,9 @@ def same_person(first: Floats, second: Floats) -> bool:
     return bool(first.mean(0, dtype=np.float32) @ second.mean(0, dtype=np.float32) >= _ONE_PERSON)
 
 
-def may_be_among(face: Floats, prototypes: Floats) -> bool:
-    """Whether a face (D,) could be that of any of these people (P, D)."""
-    return bool((unit(prototypes.astype(np.float32)) @ face).max() >= _PERHAPS)
+def may_be_among(faces: Floats, prototypes: Floats) -> bool:
+    """Whether any of some faces (..., D) could be that of any of these people (P, D)."""
+    return bool((unit(prototypes.astype(np.float32)) @ faces.T).max() >= _PERHAPS)
 
 
 def people_among(faces: Floats) -> list[list[int]]:

@@ -167,7 +167,7 @@ class Live:
         be of another run.
         """
         tally, resumed = self.news.tally, bool(self.camera and not self.camera.recorded)
-        for visit, class_id, arrived, camera in stored:
+        for visit, class_id, arrived, camera, _ in stored:
             own = (
                 resumed and camera == self.watch.name and arrived >= tally.totals.since.timestamp()
             )

@@ -41,10 +41,10 @@ class News:
         self._earlier: dict[str, str | None] = {}
 
     def report(self, events: Iterable[Event]) -> None:
-        for event in events:
+        for event in map(self._pictures.linked, events):
             self.tell(self.on_visit, event)
             if passed := self._cooldown.passed(event):
-                self.tell(self.on_event, self._pictures.linked(passed))
+                self.tell(self.on_event, passed)
 
     def count(self, events: Iterable[Event]) -> None:
         """Of visits that nothing is to act on."""

@@ -5,10 +5,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import cv2
+
 from ..camera import Frame
 from ..errors import EdgeFewshotError
 from ..finders.pipelines import load_pipeline
-from ..images import Box
+from ..images import Box, Pixels, grey, resized
 from ..model.cards import DEFAULT_MODEL
 from ..progress import silent
 from ..tracking.events import Event
@@ -22,6 +24,14 @@ log = logging.getLogger(__name__)
 _TOGETHER = 0.5
 # A face may be found this long before its own body is.
 _BEFORE_S = 3.0
+# A face that is in view becomes a visit within this long.
+_FOUND_WITHIN_S = 1.2
+# What never moves, so that its box overlaps its first by less than this, has not passed.
+_UNMOVED = 0.5
+# A scene is at rest once no more than this share of it has changed by this many levels,
+_MOVING, _STIRRED = 0.005, 12
+# for this long. It is not waited for beyond the second.
+_AT_REST_S, _RESTLESS_S = 0.5, 10.0
 
 
 @dataclass
@@ -32,17 +42,34 @@ class _Body:
     frames: int = 0
     with_earlier: int = 0
     own: set[str | None] = field(default_factory=set)
+    first: Box | None = None
+    moved: bool = False
 
     def follow(self, box: Box, faces: Sequence[InView]) -> None:
         reach = box._replace(y=box.y - box.height // 2, height=box.height * 3 // 2)
         met = {face.visit for face in faces if face.box and face.box.within(reach).area} - {None}
+        self.first = self.first or box
+        self.moved |= box.overlap(self.first) < _UNMOVED
         self.frames += 1
         self.with_earlier += bool(met & self.earlier)
         self.own |= met - self.earlier
 
     @property
     def faceless(self) -> bool:
-        return not self.own and self.with_earlier < _TOGETHER * self.frames
+        return self.moved and not self.own and self.with_earlier < _TOGETHER * self.frames
+
+
+@dataclass
+class _Unsettled:
+    since_s: float
+    glimpse: Pixels | None = None
+    glimpsed_s: float = 0
+
+    def is_over(self, frame: Frame) -> bool:
+        glimpse = grey(resized(frame.pixels, 80, 60))
+        if self.glimpse is None or (cv2.absdiff(glimpse, self.glimpse) > _STIRRED).mean() > _MOVING:
+            self.glimpse, self.glimpsed_s = glimpse, frame.time_s
+        return frame.time_s > min(self.glimpsed_s + _AT_REST_S, self.since_s + _RESTLESS_S)
 
 
 class Passers:
@@ -54,6 +81,10 @@ class Passers:
         self._bodies: dict[str, _Body] = {}
         self._faces: dict[str | None, float] = {}
         """When each of those in view arrived."""
+        self._learnt_s: float | None = None
+        self._residents: set[str | None] = set()
+        """The visits of those who were there when the scene was learnt."""
+        self._unsettled: _Unsettled | None = None
         loading = threading.Thread(target=self._load, args=(region, name), daemon=True)
         loading.start()
         loading.join(None if wait else 0)
@@ -62,6 +93,8 @@ class Passers:
         """The events of each such visit come together, once it is over."""
         if not (watch := self._watch):
             return []
+        if self._waits(watch, frame, faces):
+            return []
         ((_, events),) = watch.run([frame])
         earlier = {visit for visit, at_s in self._faces.items() if frame.time_s - at_s > _BEFORE_S}
         self._faces = {face.visit: self._faces.get(face.visit, frame.time_s) for face in faces}
@@ -69,8 +102,25 @@ class Passers:
             if track.number and watch.tracker.sees(track):
                 self._bodies.setdefault(track.visit, _Body(earlier)).follow(track.motion.box, faces)
                 seen = replace(InView.of(track, True, False), sighting=None, observation=None)
-                self._pictures.follow([seen], frame, "")
+                self._pictures.follow([seen], frame, "", faces)
         return self._faceless(events)
+
+    def _waits(self, watch: Watch, frame: Frame, faces: Sequence[InView]) -> bool:
+        """Someone who was learnt as part of the scene leaves a gap, which would pass for a visit.
+        So the scene is learnt again, once it is at rest.
+        """
+        present = {face.visit for face in faces} - {None}
+        if self._unsettled and self._unsettled.is_over(frame):
+            self._unsettled, self._learnt_s, self._residents = None, None, set()
+        elif not self._unsettled and self._residents - present:
+            for event in watch.relearn():
+                self._pictures.discard(event.visit or "")
+            self._bodies, self._unsettled = {}, _Unsettled(frame.time_s)
+        if self._learnt_s is None:
+            self._learnt_s = frame.time_s
+        if frame.time_s - self._learnt_s < _FOUND_WITHIN_S:
+            self._residents |= present
+        return bool(self._unsettled)
 
     def close(self) -> list[Event]:
         return self._faceless(self._watch.close()) if self._watch else []

@@ -2,14 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from ..cache import GalleryCache
 from ..camera import Frame
 from ..enrolment.snaps import sharpness_of
 from ..gallery.records import SNAP_SIDE, StoredPicture
-from ..images import Box, Picture, bounds, shrunk
+from ..images import Box, Picture, bounds, resized, shrunk
+from ..photos import read_photo
+from ..store import visit_pictures
 from ..store.visit_pictures import Judged, Quality, VisitPicture
 from ..tracking.events import Event
 from .status import InView
@@ -23,8 +27,8 @@ _UNSURE = 0.58
 _WAITING_S, _MOST_WAITING = 30, 500
 # A part of the frame is cut out again once the subject has grown by this factor,
 _GROWN = 1.15
-# with this share of its size around it.
-_AROUND = 0.15
+# with this share of its size around it, and more around what is smaller than this many pixels.
+_AROUND, _SMALL = 0.15, 100
 
 
 @dataclass
@@ -35,7 +39,7 @@ class _Open:
     quality: Quality = False, -math.inf
     suspects: set[str] = field(default_factory=set)
 
-    def follow(self, seen: InView, frame: Frame, identity: str) -> None:
+    def follow(self, seen: InView, frame: Frame, identity: str, beside: Iterable[InView]) -> None:
         if seen.sighting and seen.observation:
             if not self.judged or seen.sighting is not self.latest.sighting:
                 picture = seen.sighting.picture
@@ -45,7 +49,11 @@ class _Open:
                     self.judged = Judged(seen.observation, identity)
         # What cannot be judged is shown as it stood in the frame. Any judged picture is better.
         elif seen.box and seen.box.area and (False, -_GROWN / seen.box.area) > self.quality:
-            self.picture, self.quality = _around(seen.box, frame), (False, -1 / seen.box.area)
+            part = _around(seen.box, bounds(frame.pixels))
+            self.picture = Picture(shrunk(frame.pixels[part.slices], SNAP_SIDE).copy())
+            self.quality = False, -1 / seen.box.area
+            shown = (other for other in beside if other.box and other.box.within(part).area)
+            self.suspects |= {other.nearest.id for other in shown if other.nearest and other.label}
         self.latest = seen
         # Noted at once, because the class may be forgotten before the visit ends.
         if seen.nearest and (seen.label or seen.similarity > RESEMBLES):
@@ -59,11 +67,12 @@ class _Open:
         return VisitPicture(stored, self.quality, self.judged, doubted, frozenset(self.suspects))
 
 
-def _around(box: Box, frame: Frame) -> Picture:
-    whole, (x, y) = bounds(frame.pixels), box.centre
-    side = round((1 + 2 * _AROUND) * max(box.width, box.height))
-    part = Box(round(x - side / 2), round(y - side / 2), side, side).within(whole)
-    return Picture(shrunk(frame.pixels[part.slices], SNAP_SIDE).copy())
+def _around(box: Box, whole: Box) -> Box:
+    """A square within the frame."""
+    size, (x, y) = max(box.width, box.height), box.centre
+    side = min(max(round((1 + 2 * _AROUND) * size), min(3 * size, _SMALL)), *whole[2:])
+    left = min(max(round(x - side / 2), 0), whole.width - side)
+    return Box(left, min(max(round(y - side / 2), 0), whole.height - side), side, side)
 
 
 class BestPictures:
@@ -84,10 +93,14 @@ class BestPictures:
     def kept(self) -> bool:
         return self.recorded and self._cache.keeps_pictures
 
-    def follow(self, subjects: Iterable[InView], frame: Frame, identity: str) -> None:
+    def follow(
+        self, subjects: Sequence[InView], frame: Frame, identity: str, beside: Sequence[InView] = ()
+    ) -> None:
         for seen in subjects if self.reviewed or self.kept else ():
             if seen.visit:
-                self._open.setdefault(seen.visit, _Open(seen)).follow(seen, frame, identity)
+                self._open.setdefault(seen.visit, _Open(seen)).follow(
+                    seen, frame, identity, beside or subjects
+                )
 
     def note(self, event: Event) -> None:
         if event.kind == "left" and event.visit and (visit := self._open.get(event.visit)):
@@ -98,10 +111,29 @@ class BestPictures:
     def discard(self, visit: str) -> None:
         self._open.pop(visit, None)
 
+    def save(self, visit: str) -> None:
+        """Hand that of a visit that is over to the store, if it keeps them."""
+        if not (self.kept and (made := self.of(visit))):
+            return
+        pipeline = self._cache.knowledge().pipeline
+        if pipeline.faces and not made.judged:
+            # Or no forget would find someone who was too far off, or beside its subject.
+            enlarged = resized(made.picture.decode().pixels, SNAP_SIDE)
+            found = pipeline.in_photo(read_photo(enlarged, SNAP_SIDE))
+            faces = [face.observe(pipeline.embedder).vector for face in found]
+            made = replace(made, faces=np.array(faces) if faces else None)
+        visit_pictures.save(self._cache.store, visit, made)
+        self._ended.pop(visit, None)
+
+    def kept_of(self, visit: str) -> StoredPicture:
+        """Its best so far, while they are kept."""
+        recent = self.of(visit) if self.kept else None
+        return recent.picture if recent else visit_pictures.picture(self._cache.store, visit)
+
     def prune(self) -> None:
         for visit, (at, _) in [*self._ended.items()]:
             if time.monotonic() - at > _WAITING_S or len(self._ended) > _MOST_WAITING:
-                del self._ended[visit]
+                self._ended.pop(visit, None)
 
     def of(self, visit: str | None) -> VisitPicture | None:
         """The best so far, of a visit that is going on or has just ended."""

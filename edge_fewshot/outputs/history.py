@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ..errors import StoreError
 from ..live.loop import Live
-from ..store import visit_pictures, visits
+from ..store import visits
 from ..times import moment
 from ..tracking.events import Event
 from .outbox import NotDeliveredError, Outbox
@@ -55,10 +55,8 @@ class History:
                 visits.begin(store, visit, class_id, event.similarity or 0, at, self._camera)
             else:
                 left = at if event.kind == "left" else None
-                picture = self._pictures.of(visit) if left and self._pictures.kept else None
-                with store.writing():
-                    visits.amend(store, visit, class_id, event.similarity, left, event.direction)
-                    if picture:
-                        visit_pictures.save(store, visit, picture)
+                visits.amend(store, visit, class_id, event.similarity, left, event.direction)
+                if left:
+                    self._pictures.save(visit)
         except StoreError as error:
             raise NotDeliveredError(str(error)) from error

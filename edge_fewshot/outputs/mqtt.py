@@ -151,8 +151,10 @@ class Mqtt:
             if closing.wait(0.05):
                 return
         # Not retained, because no forget could reach it there.
-        if self._live.pictures.kept and (made := self._live.pictures.of(event.visit)):
-            self._client.publish(f"{self._topic}/picture", made.picture.jpeg)
+        if self._live.pictures.kept and event.visit:
+            with suppress(EdgeFewshotError):  # it has none
+                jpeg = self._live.pictures.kept_of(event.visit).jpeg
+                self._client.publish(f"{self._topic}/picture", jpeg)
         payload = json.dumps(self._live.as_of_now(event).to_json())
         # The client sends this again by itself after a new connection, until it is acknowledged.
         sent = self._client.publish(f"{self._topic}/events", payload, qos=1)

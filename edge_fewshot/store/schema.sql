@@ -74,7 +74,7 @@ CREATE TABLE visits (
     camera TEXT,
     direction TEXT,  -- left, right, up or down, if it crossed the picture
     picture_bytes INTEGER,  -- this and the next two are NULL unless it has a picture
-    doubted TEXT,  -- the class that it only just got, or empty for none. Review shows it while it has
+    doubted TEXT,  -- the class that it only just got, or empty for none. Or 'dismissed'
     suspects TEXT  -- JSON: the classes that it resembled. Its picture is erased with any of them
 );
 CREATE INDEX visits_by_class ON visits (class);
@@ -82,7 +82,7 @@ CREATE INDEX visits_by_time ON visits (arrived);
 CREATE INDEX visits_with_pictures ON visits (arrived, picture_bytes) WHERE picture_bytes NOTNULL;
 
 -- Each visit's best picture, while that is switched on. Backups and merges leave these out.
--- There is no vector where nothing could be judged, as of someone who faced away.
+-- Where nothing could be judged there is no identity, and the vectors are of any faces that show.
 CREATE TABLE visit_pictures (
     visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
     spacer BLOB NOT NULL DEFAULT (zeroblob(4096)),

@@ -22,10 +22,10 @@ from .store import Store
 MOST_MEGABYTES = 200
 """Beyond this, the oldest go."""
 
-_SETTING = "keep_pictures_s"
+_SETTING, _DISMISSED = "keep_pictures_s", "dismissed"
 _PAGE_BYTES = 4096
 _KEPT = "FROM visits WHERE picture_bytes NOTNULL"
-_UNSURE = f"{_KEPT} AND coalesce(class, '') IN ('', doubted)"
+_UNSURE = f"{_KEPT} AND (class ISNULL OR doubted IN (class, '{_DISMISSED}'))"
 
 Quality = tuple[bool, float]
 """Whether a picture shows its subject whole, and then how large and sharp."""
@@ -47,6 +47,8 @@ class VisitPicture:
     """The id of the class that it only just got, or empty for none. None if there is no doubt."""
     suspects: frozenset[str]
     """The ids of the classes that it has resembled."""
+    faces: Floats | None = None
+    """(N, D): those that show in it, if it was not judged."""
 
 
 class Doubt(NamedTuple):
@@ -56,6 +58,8 @@ class Doubt(NamedTuple):
     class_id: str | None
     arrived: float
     camera: str | None
+    dismissed: bool
+    """It then only counts towards how often its subject has been seen."""
 
 
 def kept_for(store: Store) -> timedelta | None:
@@ -79,7 +83,8 @@ def megabytes(store: Store) -> float:
 
 def save(store: Store, visit: str, new: VisitPicture) -> None:
     """Unless that visit, or a class that it may show, has been erased meanwhile."""
-    vector = to_blob(new.judged.observation.vector) if new.judged else None
+    vectors = new.judged.observation.vector if new.judged else new.faces
+    vector = None if vectors is None else to_blob(vectors)
     seen = (new.judged.observation.cut_out, new.judged.identity) if new.judged else (None, None)
     blobs = vector, new.picture.jpeg, new.picture.mask
     size = sum(len(blob or b"") for blob in blobs) + 2 * _PAGE_BYTES
@@ -108,7 +113,10 @@ def picture(store: Store, visit: str) -> StoredPicture:
 
 def doubts(store: Store, most: int) -> list[Doubt]:
     """Newest first."""
-    query = f"SELECT id, class, arrived, camera {_KEPT} AND doubted = coalesce(class, '')"
+    query = (
+        f"SELECT id, class, arrived, camera, doubted = '{_DISMISSED}' {_KEPT}"
+        f" AND (doubted = coalesce(class, '') OR doubted = '{_DISMISSED}' AND class ISNULL)"
+    )
     with store.reading() as db:
         return [*map(Doubt._make, db.execute(f"{query} ORDER BY arrived DESC LIMIT ?", (most,)))]
 
@@ -119,15 +127,16 @@ def judged(store: Store, visits: Iterable[str]) -> Iterator[tuple[str, Quality, 
     for visit in visits:
         with store.reading() as db:
             row = db.execute(query, (visit,)).fetchone()
-        if row and row[4]:
+        if row and row[3]:
             observation = Observation(from_blob(row[4]).astype(np.float32), bool(row[2]))
             yield visit, (bool(row[0]), row[1]), Judged(observation, row[3])
 
 
 def dismiss(store: Store, visits: Collection[str]) -> None:
-    """They keep their pictures, and are no longer among the doubts."""
+    """They keep their pictures."""
     with store.writing() as db:
-        db.execute(f"UPDATE visits SET doubted=NULL WHERE id {AMONG}", (listing(visits),))
+        query = f"UPDATE visits SET doubted='{_DISMISSED}' WHERE doubted NOTNULL AND id {AMONG}"
+        db.execute(query, (listing(visits),))
 
 
 def has_old(store: Store, now: float) -> bool:
@@ -161,10 +170,10 @@ def erase_resembling(store: Store, class_ids: Collection[str], faces: list[Float
         suspected = f"EXISTS (SELECT 1 FROM json_each(suspects) WHERE value {AMONG})"
         _erase(db, _ids(db, f"SELECT id {_UNSURE} AND {suspected}", listing(class_ids)))
         if faces:
-            erased, others = np.concatenate(faces), judged(store, _ids(db, f"SELECT id {_UNSURE}"))
-            _erase(
-                db, [v for v, _, seen in others if may_be_among(seen.observation.vector, erased)]
-            )
+            erased, unsure = np.concatenate(faces), f"SELECT id {_UNSURE}"
+            query = f"SELECT visit, vector FROM visit_pictures WHERE visit IN ({unsure})"
+            rows = ((visit, from_blob(blob)) for visit, blob in db.execute(query) if blob)
+            _erase(db, [visit for visit, shown in rows if may_be_among(shown, erased)])
 
 
 def _old(store: Store, now: float, most: int) -> list[str]:

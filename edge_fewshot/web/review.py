@@ -56,7 +56,9 @@ class _Item:
     group: int | None = None
     kept_at: float = field(default_factory=time.monotonic)
     answer: str | None = None
-    """The class that the gallery now takes it for. It is only hidden, in case of an undo."""
+    """The class that the gallery now takes it for."""
+    counted_as: str | None = None
+    dismissed: bool = False
     sifted_by: "weakref.ref[Gallery] | None" = None
     left_out_of: set[str] = field(default_factory=set)
     """The classes that its group was named as, without it."""
@@ -68,8 +70,9 @@ class _Item:
         return isinstance(self.source, Doubt)
 
     @property
-    def answered(self) -> bool:
-        return bool(self.answer) and self.answer not in self.left_out_of
+    def open(self) -> bool:
+        """Unless it is now sure to be what it counts as. It is only hidden, in case of an undo."""
+        return not self.dismissed and self.answer not in {self.counted_as, NONE_OF_MINE} - {None}
 
 
 class Review:
@@ -89,7 +92,11 @@ class Review:
         groups, gallery = self._groups(), self._cache.knowledge().gallery
         if self._recorded:
             groups = sorted(map(_best_first, groups), key=len, reverse=True)
-        return [_described(group, gallery) for group in groups]
+        return [
+            _described(shown, gallery) | {"seen": len(group)}
+            for group in groups
+            if (shown := [item for item in group if item.open])
+        ]
 
     def times_seen(self) -> dict[str, int]:
         """By visit, how many its group has."""
@@ -98,7 +105,7 @@ class Review:
     def find(self, ids: Collection[str]) -> list[_Item]:
         """The best picture first."""
         wanted = {*ids}
-        if found := [item for item in self._unnamed() if item.id in wanted and not item.answered]:
+        if found := [item for item in self._unnamed() if item.id in wanted and item.open]:
             return _best_first(found)
         raise NotFoundError("Those visits are no longer kept.")
 
@@ -113,27 +120,28 @@ class Review:
         return [self.picture(whole[index]) for index in varied(_vectors(whole), _OF_A_GROUP)]
 
     def settle(self, items: list[_Item], taught: Enrolment) -> None:
-        """They count under the name that they were given, as do those that now have an answer."""
+        """They count under the name that they were given, as do those that it now answers."""
         self._cache.refresh()
         with self._lock:
             groups, class_id = {item.group for item in items}, taught.class_id or ""
-            for item in self._items.values():
+            others = [item for item in self._unnamed() if item.open and item not in items]
+            for item in others:
                 item.left_out_of |= {class_id} if item.group in groups else set()
+            items = items + [i for i in others if i.answer in {class_id} - i.left_out_of]
             for item in items:
                 item.named_by = taught.change_id or "an earlier change"
                 item.suspects.add(class_id)
-                item.left_out_of.discard(class_id)
-            answered = [i for i in self._unnamed() if i.answered and i.answer != NONE_OF_MINE]
-        names = {item.id: item.answer for item in answered}
-        names |= {item.id: class_id if taught.label else None for item in items}
-        stored = [item.source for item in (*items, *answered) if isinstance(item.source, Doubt)]
+        names = {item.id: class_id if taught.label else None for item in items}
+        stored = [item.source for item in items if isinstance(item.source, Doubt)]
         self._live.name_visits(taught.change_id or "", names, stored)
 
     def drop(self, ids: Collection[str]) -> None:
         with self._lock:
             visit_pictures.dismiss(self._store, ids)
-            for visit in ids:
-                self._items.pop(visit, None)
+            for item in filter(None, map(self._items.get, ids)):
+                item.dismissed = True
+                if not item.stored:
+                    del self._items[item.id]
 
     def _note(self, event: Event) -> None:
         pictures = self._live.pictures
@@ -142,6 +150,7 @@ class Review:
         if (made := pictures.of(event.visit)) and made.judged and made.doubted is not None:
             item = _Item(event.visit, event.at, made.quality, made.judged, made.picture)
             item.suspects, item.time_s = {*made.suspects}, event.time_s if self._recorded else None
+            item.counted_as = event.class_id
             self._new.append(item)
 
     def _tick(self, _: Frame | NoFrame) -> None:
@@ -160,9 +169,8 @@ class Review:
     def _groups(self) -> list[list[_Item]]:
         with self._lock:
             self._follow_store()
-            shown = [item for item in self._unnamed() if not item.answered]
             by_group = defaultdict(list)
-            for item in sorted(shown, key=lambda item: item.at, reverse=True):
+            for item in sorted(self._unnamed(), key=lambda item: item.at, reverse=True):
                 by_group[item.group].append(item)
         return [*by_group.values()]
 
@@ -172,7 +180,8 @@ class Review:
         new = [visit for visit in doubts if visit not in self._items]
         for visit, quality, judged in visit_pictures.judged(self._store, new):
             doubt = doubts[visit]
-            self._items[visit] = _Item(visit, moment(doubt.arrived), quality, judged, doubt)
+            self._items[visit] = item = _Item(visit, moment(doubt.arrived), quality, judged, doubt)
+            item.counted_as, item.dismissed = doubt.class_id, doubt.dismissed
 
     def _unnamed(self) -> list[_Item]:
         with self._lock:

@@ -44,7 +44,8 @@ def add_routes(app: FastAPI, live: Live, review: Review) -> None:
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
         taught = (await carried_out(live, command, sender)).enrolment
         assert taught
-        if not taught.warnings:  # or some picture was left out, and is still to be named
+        # Or else some picture was left out, and is still to be named.
+        if not taught.warnings or len(taught.snap_ids) == len(pictures):
             await to_thread.run_sync(review.settle, items, taught)
         return {"text": " ".join((taught.text, *taught.warnings))}
 

@@ -85,9 +85,7 @@ def add_routes(app: FastAPI, live: Live, review: Review) -> None:
     def picture(visit: str) -> Response:
         """Its best picture so far, as JPEG, while those are kept."""
         cache.refresh()
-        recent = live.pictures.of(visit) if live.pictures.kept else None
-        best = recent.picture if recent else visit_pictures.picture(store, visit)
-        return jpeg_of(best.decode(), SNAP_SIDE)
+        return jpeg_of(live.pictures.kept_of(visit).decode(), SNAP_SIDE)
 
     _add_settings(app, live)
 

@@ -1,9 +1,14 @@
 // The one dialog, and its fields.
 
-import { $, element, refocus } from "./common.js";
+import { $, element, refocus, toast } from "./common.js";
 
 const dialog = $("dialog");
-let cancel, opener, inDialogEntry = false;
+let cancel, opener, inDialogEntry = false, connected = true, waiting = false;
+
+export function setConnected(now = connected) {
+  connected = now;
+  $("dialog-ok").disabled = waiting || !connected;
+}
 
 export function field(text, properties) {
   const input = element("input", { required: true, autocomplete: "off", ...properties });
@@ -26,21 +31,28 @@ export function ask(title, parts, verb, action) {
     bar.firstChild.textContent = share < 1 ? `Sending: ${Math.round(100 * share)}%` : "Sent. The device is working on it…";
     share < 1 ? (bar.lastChild.value = share) : bar.lastChild.removeAttribute("value");
   };
+  const wait = (now) => ((waiting = now), setConnected());
+  wait(false);
   same.label.hidden = bar.hidden = true;
   $("dialog-title").textContent = title;
   $("dialog-body").replaceChildren(...[...parts, same].map((part) => part.label ?? part));
   $("dialog-error").textContent = "";
-  Object.assign(ok, { textContent: verb, disabled: false, className: /^(Delete|Erase|Reset)/.test(verb) ? "danger" : "primary" });
+  Object.assign(ok, { textContent: verb, className: /^(Delete|Erase|Reset)/.test(verb) ? "danger" : "primary" });
   $("dialog-cancel").hidden = !action;
-  dialog.oncancel = $("dialog-cancel").onclick = cancel = () => (cancelled.abort(), close());
+  dialog.oncancel = $("dialog-cancel").onclick = cancel = () => {
+    if (waiting) toast("That had been sent already. Check whether the device carried it out.");
+    cancelled.abort();
+    close();
+  };
   dialog.firstElementChild.onsubmit = async (event) => {
     event.preventDefault();
     if (!action) return close();
-    ok.disabled = true;
+    wait(true);
     const given = { signal: cancelled.signal, progress, samePerson: same.input.checked };
     const error = await action(given).then(() => null, (failure) => failure);
     if (cancelled.signal.aborted) return;
-    [ok.disabled, bar.hidden] = [false, true];
+    wait(false);
+    bar.hidden = true;
     if (!error) return close();
     $("dialog-error").textContent = error.message;
     same.label.hidden &&= error.status !== 409;

@@ -2,7 +2,7 @@
 
 import { PATIENCE_MS, api, repeat } from "./api.js";
 import { $, setText, toast } from "./common.js";
-import { closeDialog } from "./dialog.js";
+import { closeDialog, setConnected } from "./dialog.js";
 import * as gallery from "./gallery.js";
 import * as live from "./live.js";
 import * as map from "./map.js";
@@ -31,6 +31,7 @@ async function follow(wanted) {
   if (status instanceof Error) return lose(status);
   showLink(...STATES[status.state]);
   document.querySelector("main").hidden = false;
+  setConnected(true);
   if (!opened) page.open();
   else if (revision !== status.revision) page.changed?.();
   [opened, revision] = [true, status.revision];
@@ -40,7 +41,9 @@ async function follow(wanted) {
 function lose(error) {
   const signedOut = error.status === 401;
   showLink(signedOut ? "Signed out" : "Not connected", "bad", error.message);
-  document.querySelector("main").hidden = signedOut;
+  document.querySelector("main").hidden = signedOut || page !== live;
+  // An open dialog keeps what was typed, and an upload may only be making the device slow.
+  setConnected(false);
   if (signedOut) closeDialog();
   leave();
   throw error;

@@ -27,7 +27,7 @@ async function load() {
 
 function card(group) {
   if (!group) return element("p", { className: "card empty" }, "Nothing to review.");
-  const { visits, suggestion, class_id } = group;
+  const { visits, seen, suggestion, class_id } = group;
   const all = visits.map(({ id }) => id);
   const own = `groups/${all.toSorted()[0]}`;
   const chosen = () => {
@@ -49,7 +49,7 @@ function card(group) {
   };
   return known(own, element("article", { className: "card" },
     element("div", { className: "line" },
-      element("strong", {}, visits.length > 1 ? `Seen ${counted(visits.length, "time")}` : "Seen once"),
+      element("strong", {}, seen > 1 ? `Seen ${counted(seen, "time")}` : "Seen once"),
       element("span", { className: "dim small" }, visits[0].time_s === null ? `last at ${when(visits[0].at)}` : `at ${clock(visits[0].time_s)}`)),
     known(`${own}/visits`, element("div", { className: "snaps" }, ...all.slice(0, MOST_PICTURES).map((id) => known(`${own}/${id}`, choice(id))))),
     element("div", { className: "row actions" }, ...[
