@@ -17,6 +17,7 @@ expect.set_options(timeout=30_000)
 def console(width, *arguments, zone=None):
     flags = (
         "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
+        " --disable-gpu"
     )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

@@ -1,18 +1,21 @@
+import hashlib
 import os
 import shutil
 import time
 from pathlib import Path
 
 # Tests run side by side, and threads that wait for a busy core are very slow.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from edge_fewshot import Recognizer
 from edge_fewshot.files import cache_folder
 from edge_fewshot.images import to_jpeg
-from support import MUG, PRODUCTS, TWIN, product_photo
+from edge_fewshot.model.backbone import Backbone
+from support import MUG, PRODUCTS, TWIN, product_photo, showing, write_video
 
 settings.register_profile(
     "seeded",
@@ -43,6 +46,36 @@ def own_folders(tmp_path_factory):
         if DATA:
             patch.setenv("EDGE_FEWSHOT_MODELS", str(Path(DATA, "face_models").absolute()))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def views_made_once():
+    """Many tests enrol the same few photos."""
+    embed, made = Backbone.embed_views, {}
+
+    def once(backbone, picture):
+        digest = hashlib.sha1(picture.pixels.tobytes() + picture.on().tobytes()).digest()
+        if (key := (backbone.path, backbone.identity, digest)) not in made:
+            made[key] = embed(backbone, picture)
+        return made[key].copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Backbone, "embed_views", once)
+        yield
+
+
+@pytest.fixture(scope="session")
+def minute_of(tmp_path_factory):
+    """Gives a minute's video of a product that never leaves. Workers share them."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if os.environ.get("PYTEST_XDIST_WORKER") else shared
+
+    def clip(label):
+        with FileLock(shared / f"{label}.lock"):
+            path = shared / f"{label}.mp4"
+            return path if path.exists() else write_video(path, showing(label, 60))
+
+    return clip
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Scenes that are less kind than a product that floats before a still room."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -49,8 +51,14 @@ def held(label, x=320):
     )
 
 
+def _blurred(alpha, sigma):
+    """At a quarter of the size, which is much quicker."""
+    small = cv2.resize(alpha, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma / 4), SIZE).astype(np.float32)
+
+
 def _shaded(layer):
-    shade = cv2.GaussianBlur(layer[..., 3], (0, 0), 14) / 255 * 0.45 + 0.55
+    shade = _blurred(layer[..., 3], 14) / 255 * 0.45 + 0.55
     layer[..., :3] = layer[..., :3] * shade[..., None]
     return layer
 
@@ -70,7 +78,7 @@ def arm(x, y, skin, sleeve=(110, 60, 40)):
 
 def shadowed(frame, *layers):
     alpha = np.maximum.reduce([layer[..., 3] for layer in layers])
-    shadow = cv2.GaussianBlur(np.roll(alpha, (35, -70), (0, 1)), (0, 0), 12) / 255
+    shadow = _blurred(np.roll(alpha, (35, -70), (0, 1)), 12) / 255
     return (frame * (1 - 0.4 * shadow[..., None])).astype(np.uint8)
 
 
@@ -100,14 +108,20 @@ def lamp_off(frame):
     return (frame * light).astype(np.uint8)
 
 
+@cache
+def _grain():
+    grain = np.random.default_rng(0).normal(0, 3, (5, *SIZE[::-1], 3)).astype(np.int16)
+    return [[(sign * each).clip(0).astype(np.uint8) for sign in (1, -1)] for each in grain]
+
+
 def film(*acts, fps=FPS):
     """Each act is a number of seconds, and a picture or a function of the time within the act."""
-    grain = np.random.default_rng(0).normal(0, 3, (5, *SIZE[::-1], 3)).astype(np.int16)
     count = 0
     for seconds, act in acts:
         for step in range(round(seconds * fps)):
             picture = act(step / fps) if callable(act) else act
-            yield Frame(cv2.add(picture, grain[count % 5], dtype=cv2.CV_8U), count / fps)
+            lighter, darker = _grain()[count % 5]
+            yield Frame(cv2.subtract(cv2.add(picture, lighter), darker), count / fps)
             count += 1
 
 

@@ -74,7 +74,7 @@ def test_enrol_list_classify_rename_join_forget(tmp_path, photos):
         (["run", "--source", "demo", "--webhook", "ftp://x"], 2, "https://"),
         (["run", "--source", "demo", "--model", "resnet"], 2, "Choose"),
         (["run", "--source", "demo", "--expires", "2001-01-01"], 2, "has passed"),
-        (["rename", MUG, "None of mine"], 1, "correct --none"),
+        (["rename", MUG, "None of mine"], 1, "correct them to that"),
         (["enrol", "oat", "milk", "x.jpg"], 2, '"oat milk"'),
         (["forget", "Al"], 1, "in shop.db"),
         (["merge", "gone.db"], 1, "no store"),

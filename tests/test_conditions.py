@@ -108,6 +108,7 @@ def test_of_near_duplicates_the_most_detailed_is_kept(seed, side, turn):
 
 
 def test_at_a_camera_other_colours_need_a_clearer_match(recognizer, shop):
+    recognizer.enrol(MUG, [np.rot90(product_photo(MUG, 0), turns).copy() for turns in (1, 2, 3)])
     embedder, gallery = recognizer.cache.pipeline().embedder, recognizer.cache.refresh().gallery
     mug, photo = gallery.index_of(recognizer.store.get(MUG).id), product_photo(MUG, 5)
     own, warm, other = (

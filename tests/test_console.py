@@ -21,8 +21,8 @@ from support import (
 
 
 @pytest.mark.parametrize(("width", "by_key"), [(1280, True), (390, False)], ids=["laptop", "phone"])
-def test_enrol_recognise_correct_and_delete(tmp_path, width, by_key):
-    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 60))
+def test_enrol_recognise_correct_and_delete(minute_of, tmp_path, width, by_key):
+    clip = minute_of(JUICE)
     with console(width, "--source", clip, "--store", tmp_path / "store.db") as (page, _):
 
         def answer(key, button, text):
@@ -51,9 +51,9 @@ def test_enrol_recognise_correct_and_delete(tmp_path, width, by_key):
 
 
 @pytest.mark.parametrize(("width", "by_key"), [(1280, True), (390, False)], ids=["laptop", "phone"])
-def test_one_tap_picks_a_candidate(twins, tmp_path, width, by_key):
+def test_one_tap_picks_a_candidate(minute_of, twins, width, by_key):
     cli("rename", MUG, MARKUP, "--store", twins)
-    clip = write_video(tmp_path / "clip.mp4", showing(MUG, 40))
+    clip = minute_of(MUG)
     with console(width, "--source", clip, "--store", twins) as (page, run):
         choice = page.locator("#candidates button", has_text=MARKUP)
         expect(choice.locator("img")).to_have_js_property("naturalWidth", 192)
@@ -62,8 +62,8 @@ def test_one_tap_picks_a_candidate(twins, tmp_path, width, by_key):
         expect(page.locator("#offer")).to_be_hidden()
 
 
-def test_a_catalogue_is_imported_taught_counted_and_edited(tmp_path):
-    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 60))
+def test_a_catalogue_is_imported_taught_counted_and_edited(minute_of, tmp_path):
+    clip = minute_of(JUICE)
     (sheet := tmp_path / "shop.csv").write_text(f"name;SKU\nBröd;1\nJuice;00731\n;2\nTea;{MARKUP}")
     with console(390, "--source", clip, "--store", tmp_path / "store.db") as (page, run):
         page.get_by_role("link", name="Gallery").click()
@@ -150,8 +150,8 @@ def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
         expect(page.locator("#groups")).to_have_text("Nothing to review.")
 
 
-def test_clicks_keys_and_a_second_browser_keep_to_themselves(shop, tmp_path):
-    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 60))
+def test_clicks_keys_and_a_second_browser_keep_to_themselves(minute_of, shop):
+    clip = minute_of(JUICE)
     with console(1280, "--source", clip, "--store", shop) as (page, run):
         for old, new in ((MUG, "cup"), (TEA, "tin")):
             page.request.patch(f"{page.url}api/classes", params={"label": old}, data={"label": new})

@@ -33,11 +33,6 @@ def while_out(tmp_path_factory, shop_template):
     return store
 
 
-@pytest.fixture(scope="module")
-def mug_held(tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("held") / "mug.mp4", showing(MUG, 45))
-
-
 @at_both_widths
 def test_who_came(while_out, tmp_path, width):
     store = Path(shutil.copy(while_out, tmp_path))
@@ -123,9 +118,18 @@ def test_what_is_confused(twins, photos, width):
 
 
 @at_both_widths
-def test_whether_it_is_watching(shop, mug_held, width):
+def test_whether_it_is_watching(shop, minute_of, width):
     cli("rename", MUG, long := "a mug with a very long name " * 4 + "indeed", "--store", shop)
-    arguments = ("--source", mug_held, "--expires", "8h", "--store", shop, "--web", free_port())
+    arguments = (
+        "--source",
+        minute_of(MUG),
+        "--expires",
+        "8h",
+        "--store",
+        shop,
+        "--web",
+        free_port(),
+    )
     with console(width, *arguments) as (page, run):
         caption, picture = page.locator(".box.named span"), page.locator("#picture")
         expect(caption).to_have_text(long)

@@ -1,5 +1,6 @@
 """The exporter, against PyTorch. Run with `make test-export`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,9 +54,9 @@ def test_the_reference_table(data, tmp_path):
         "--output",
         tmp_path / "m.onnx",
     )
-    faces = from_folders(
-        data / "olivetti", ThingPipeline(Backbone(tmp_path / "m.onnx"), silent), silent, True
-    )
+    backbone = Backbone(tmp_path / "m.onnx")
+    backbone.metadata = replace(backbone.metadata, views=2)  # the table uses no altered view
+    faces = from_folders(data / "olivetti", ThingPipeline(backbone, silent), silent, True)
     for shots, expected in {1: 0.650, 2: 0.665, 5: 0.780}.items():
         episode = fixed_episode(faces, shots)
         queries, truth = episode.vectors(episode.queries)

@@ -162,7 +162,10 @@ def test_a_second_name_for_a_known_face_warns(visitors, people):
 
 
 def test_a_person_among_products_is_told_of_faces(shop, people):
-    assert "--model faces" in cli("enrol", "guest", *people["person 0"][:2], "--store", shop).stderr
+    assert (
+        "the model 'faces'"
+        in cli("enrol", "guest", *people["person 0"][:2], "--store", shop).stderr
+    )
 
 
 def test_the_key_enrols_the_marked_face_and_no_stranger_is_stored(visitors, people, tmp_path):

@@ -41,12 +41,12 @@ NAME = "que Café Чай 茶"
 
 
 @pytest.fixture(scope="module")
-def clips(tmp_path_factory):
+def clips(tmp_path_factory, minute_of):
     folder = tmp_path_factory.mktemp("clips")
-    lengths = {"long": (JUICE, 60), "short": (JUICE, 4), "juice": (JUICE, 14), "mug": (MUG, 14)}
+    lengths = {"short": (JUICE, 4), "juice": (JUICE, 14), "mug": (MUG, 14)}
     return {
         name: write_video(folder / f"{name}.mp4", showing(*what)) for name, what in lengths.items()
-    }
+    } | {"long": minute_of(JUICE)}
 
 
 def named_after_a_restart(store, clips):

@@ -102,8 +102,8 @@ def test_a_broker_that_is_killed_loses_no_event(shop, tmp_path):
 
 
 @pytest.mark.parametrize("commands", [False, True])
-def test_home_assistant_over_tls(shop, tmp_path, commands):
-    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 40))
+def test_home_assistant_over_tls(minute_of, shop, tmp_path, commands):
+    clip = minute_of(JUICE)
     with Mosquitto(tmp_path, tls=True) as broker:
         broker.start()
         broker.client.publish(f"{TOPIC}/enrol", "left over", qos=1, retain=True).wait_for_publish()

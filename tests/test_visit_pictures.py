@@ -94,8 +94,8 @@ def test_a_backup_has_the_visits_without_their_pictures(pictured, tmp_path):
     assert [visit.has_picture for visit in visits.listed(pictured.store)] == [False, False]
 
 
-def test_an_event_links_to_its_picture_behind_the_token(shop, tmp_path):
-    clip = write_video(tmp_path / "clip.mp4", showing(JUICE, 20))
+def test_an_event_links_to_its_picture_behind_the_token(minute_of, shop):
+    clip = minute_of(JUICE)
     with Running("--source", clip, "--web", 0, "--keep-pictures", "1h", "--store", shop) as run:
         ask, path = client_of(run), run.expect(event="arrived")["picture"].partition("/api/")[2]
         assert decoded(ask("GET", path).content).size

@@ -34,8 +34,8 @@ from support import (
 
 
 @pytest.fixture(scope="module")
-def juice(tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("clips") / "juice.mp4", showing(JUICE, 60))
+def juice(minute_of):
+    return minute_of(JUICE)
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_a_typo_after_w_is_asked_about(recognizer, brief, then, right):
     recognizer.rename(TEA, "green tea")
     recognizer.cache.refresh()
     events, said = play(recognizer, brief, {3: "w", 3.2: "green tae", 3.6: then})
-    assert "Press Enter for 'green tea'" in said
+    assert "Leave it empty for 'green tea'" in said
     assert events[-1] == ("left", "green tea" if right == TEA else right)
     assert len(recognizer.classes()) == 3 + bool(then)
 
