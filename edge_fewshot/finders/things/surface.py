@@ -28,6 +28,10 @@ _SIDE = 192
 _RIM = 3
 # A picture that nearly all lies below this level is brightened, or any background would seem plain.
 _DIM = 128
+# A surface is not plain if more than this share of its rim has other colours,
+_MOTLEY = 1 / 3
+# among this many pixels along the longer side.
+_RIM_SAMPLES = 64
 # An edge is a step of this many levels,
 _STEP = 14
 # and this many times the surface's own grain.
@@ -56,12 +60,13 @@ _CRUMB = 0.06
 
 def things_on_surface(pixels: Pixels) -> list[Pixels]:
     """The outline of each, in a smaller picture. None are found unless the surface is plain."""
+    # In a thumbnail, a thing that does not fill it has too few pixels to be known by.
+    longest, shortest = max(pixels.shape[:2]), min(pixels.shape[:2])
+    if longest < _SIDE or shortest * _SIDE < 8 * _RIM * longest or _has_motley_rim(pixels):
+        return []
     small = cv2.GaussianBlur(shrunk(pixels, _SIDE), (3, 3), 0)
     if cv2.mean(cv2.inRange(small, (0,) * 3, (_DIM,) * 3))[0] > 0.98 * 255:
         small = brightened(Picture(small)).pixels
-    # In a thumbnail, a thing that does not fill it has too few pixels to be known by.
-    if max(pixels.shape[:2]) < _SIDE or min(small.shape[:2]) < 8 * _RIM:
-        return []
     rim = np.full(small.shape[:2], 255, np.uint8)
     rim[_RIM:-_RIM, _RIM:-_RIM] = 0
     steps = _largest(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, SQUARE))
@@ -80,6 +85,15 @@ def things_on_surface(pixels: Pixels) -> list[Pixels]:
         return []
     # Beside things that lie free, what clings to the rim is the surface's end, or a glare.
     return [outline for outline in found if _on_rim(outline) < _CLINGING] or found[:1]
+
+
+def _has_motley_rim(pixels: Pixels) -> bool:
+    """From a few pixels, which spares many photos of clutter the rest of the work."""
+    step = max(pixels.shape[:2]) // _RIM_SAMPLES
+    near, far = step // 2, -1 - step // 2
+    rim = pixels[near, ::step], pixels[far, ::step], pixels[::step, near], pixels[::step, far]
+    colours = cv2.cvtColor(np.concatenate(rim)[None], cv2.COLOR_BGR2YCrCb).astype(np.float32)
+    return share(_tinted(colours, np.sort(colours[0], 0)[colours.shape[1] // 2])) > _MOTLEY
 
 
 def _on_rim(outline: Pixels) -> float:
