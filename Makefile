@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
 EXPORT_VENV := .venv-export
+HA_VENV := .venv-home-assistant
+# Home Assistant needs a newer Python than this project does.
+HA_PYTHON ?= python3.14
 
-.PHONY: demo test test-export test-large lint bench endurance
+.PHONY: demo test test-export test-large test-home-assistant lint bench endurance
 
 demo: $(VENV)/runtime
 	$(VENV)/bin/edge-fewshot demo
@@ -16,6 +19,9 @@ test-export: $(EXPORT_VENV)/export
 test-large: $(EXPORT_VENV)/export
 	$(EXPORT_VENV)/bin/pytest tests/test_export.py tests/test_large.py -m large
 
+test-home-assistant: $(VENV)/dev $(HA_VENV)/installed
+	HOME_ASSISTANT_PYTHON=$(HA_VENV)/bin/python $(VENV)/bin/pytest tests/test_home_assistant.py -m home_assistant
+
 lint: $(VENV)/dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -26,7 +32,7 @@ bench: $(VENV)/runtime
 	$(VENV)/bin/python benchmarks/speed.py
 
 endurance: $(VENV)/runtime
-	for script in soak kills full_disk first_runs; do $(VENV)/bin/python benchmarks/$$script.py || exit; done
+	for script in soak kills full_disk first_runs sync_faults outages; do $(VENV)/bin/python benchmarks/$$script.py || exit; done
 
 $(VENV)/bin/python $(EXPORT_VENV)/bin/python:
 	$(PYTHON) -m venv $(firstword $(subst /, ,$@))
@@ -41,4 +47,9 @@ $(VENV)/dev: pyproject.toml | $(VENV)/bin/python
 
 $(EXPORT_VENV)/export: pyproject.toml | $(EXPORT_VENV)/bin/python
 	$(EXPORT_VENV)/bin/python -m pip install --quiet --no-compile -e ".[export,words,plot]" hypothesis pexpect pytest pytest-timeout
+	touch $@
+
+$(HA_VENV)/installed:
+	$(HA_PYTHON) -m venv $(HA_VENV)
+	$(HA_VENV)/bin/python -m pip install --quiet homeassistant
 	touch $@

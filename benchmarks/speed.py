@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from edge_fewshot.model.cpu import default_threads, this_cpu
-from timings import answers, counter, scale, video
+from timings import answers, counter, scale, sync, video
 from timings.bench import Bench
 
 PARTS = {
@@ -22,6 +22,8 @@ PARTS = {
     "folders": answers.folders,
     "surfaces": counter.surfaces,
     "counter": counter.by_rows,
+    "sync": sync.by_classes,
+    "devices": sync.twenty,
     "scale": scale.by_classes,
 }
 

@@ -36,6 +36,10 @@ class CameraError(EdgeFewshotError):
     """A source gives no frames."""
 
 
+class BrokerError(EdgeFewshotError):
+    """An MQTT broker cannot be reached, or cannot be used."""
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import inside the block into advice on which extra to install."""

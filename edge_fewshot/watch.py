@@ -41,6 +41,10 @@ _SAVE_EVERY_S = 600.0
 _TELL_EVERY_S = 60.0
 
 
+def camera_name(given: str | None) -> str:
+    return clean_label(given) if given else socket.gethostname()
+
+
 class Watch:
     """With a cache it names what it sees, and keeps the usual scene in that store. With a pipeline
     and a scene, it only finds and follows.
@@ -55,7 +59,7 @@ class Watch:
         tell: Callable[[str], None] = log.warning,
         name: str | None = None,
     ) -> None:
-        self.name = clean_label(name) if name else socket.gethostname()
+        self.name = camera_name(name)
         self._cache: GalleryCache | None = None
         if isinstance(source, GalleryCache):
             self._cache, self._knowledge = source, source.knowledge

@@ -289,3 +289,10 @@ def overwritten(path):
 
 def at_a_terminal(*arguments):
     return pexpect.spawn(COMMAND[0], [*COMMAND[1:], *map(str, arguments)], 40, encoding="utf-8")
+
+
+def endured(script, *arguments):
+    path = Path(__file__).parents[1] / "benchmarks" / script
+    done = subprocess.run([sys.executable, path, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

@@ -9,13 +9,15 @@ import threading
 import time
 from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import jinja2.sandbox
 import pytest
 
+from edge_fewshot.broker import Broker
 from edge_fewshot.camera import Frame, NoFrame
 from edge_fewshot.outputs import outbox, systemd
-from edge_fewshot.outputs.broker import Broker
+from edge_fewshot.outputs.backlog import Backlog
 from edge_fewshot.outputs.webhook import Webhook
 from edge_fewshot.tracking.events import Event
 from support import (
@@ -26,7 +28,9 @@ from support import (
     Running,
     certificate,
     cli,
+    endured,
     free_port,
+    lines,
     listening,
     program,
     receiver,
@@ -94,8 +98,13 @@ def test_a_broker_that_is_killed_loses_no_event(shop, tmp_path):
             broker.close()
             run.expect(event="left")
             run.expect(event="arrived")
+            before = len(broker.on(f"{TOPIC}/events"))
             broker.start()
-            wait_for(lambda: len(broker.on(f"{TOPIC}/events")) >= 3)
+            wait_for(lambda: broker.on(f"{TOPIC}/availability") == ["online"] * 2)
+            time.sleep(1)
+            assert len(broker.on(f"{TOPIC}/events")) == before  # it waits for Home Assistant
+            broker.client.publish("homeassistant/status", "online")
+            wait_for(lambda: len(broker.on(f"{TOPIC}/events")) >= 3, seconds=10)
         wait_for(lambda: broker.on(f"{TOPIC}/availability")[-1] == "offline")
     assert [json.loads(text) for text in dict.fromkeys(broker.on(f"{TOPIC}/events"))] == run.events
     assert "word" not in "".join(run.notes).replace("password", "")
@@ -180,7 +189,7 @@ def test_doctor_tries_the_login(shop, tmp_path):
         assert "certificate" in cli(*doctor, broker.address, code=1).stdout
 
 
-def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
+def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog, tmp_path):
     port, got, answers = free_port(), [], iter([500, 200, 400, 503, 302])
 
     class Receiver(BaseHTTPRequestHandler):
@@ -197,7 +206,9 @@ def test_a_webhook_gets_everything_in_order_once_it_is_back(caplog):
         def log_message(self, *_):
             pass
 
-    with closing(Webhook(f"http://127.0.0.1:{port}/hook/SECRET", lambda event: event)) as webhook:
+    with closing(
+        Webhook(f"http://127.0.0.1:{port}/hook/SECRET", lambda event: event, tmp_path / "s.db")
+    ) as webhook:
         for track in range(20):
             webhook.outbox.put(Event("arrived", 0, track=track))
         wait_for(lambda: "does not answer" in caplog.text)
@@ -218,18 +229,27 @@ def test_an_event_that_breaks_its_receiver_holds_up_no_other():
     assert got == [1]
 
 
-def test_late_events_have_the_names_of_now(shop, tmp_path):
-    port = free_port()
-    frames = [*showing(MUG, 2), *showing(TEA, 2), *showing(JUICE, 40)]
-    source = ["--source", write_video(tmp_path / "clip.mp4", frames), "--realtime"]
-    with Running(*source, "--webhook", f"http://127.0.0.1:{port}", "--store", shop) as run:
-        run.expect(event="left", label=TEA)
-        cli("forget", MUG, "--store", shop)
-        cli("rename", TEA, "chai", "--store", shop)
-        time.sleep(1)  # for the running camera to notice
-        with receiver(port) as (_, got):
-            wait_for(lambda: len(got) >= 4)
-    assert [event["label"] for event in got[:4]] == [None, None, "chai", "chai"]
+def test_events_outlast_a_run_and_have_the_names_of_now(shop, tmp_path):
+    port, clip = (
+        free_port(),
+        write_video(tmp_path / "clip.mp4", [*showing(MUG, 1), *showing(TEA, 1)]),
+    )
+    run = ("run", "--json", "--webhook", f"http://127.0.0.1:{port}", "--store", shop, "--source")
+    first = cli(*run, clip)
+    assert "last 4 events. They are kept" in first.stderr
+    assert MUG.encode() not in b"".join(map(Path.read_bytes, tmp_path.glob("*.outbox/*")))
+    cli("forget", MUG, "--store", shop)
+    cli("rename", TEA, "chai", "--store", shop)
+    with receiver(port) as (_, got):
+        cli(*run, write_video(tmp_path / "empty.mp4", showing(MUG, 0)))
+    assert [event["label"] for event in got] == [None, None, "chai", "chai"]
+    assert MUG not in json.dumps(got)
+    same = ("event", "at", "visit", "box", "track", "camera")
+    assert [[e[k] for k in same] for e in got] == [[e[k] for k in same] for e in lines(first)]
+
+
+def test_events_come_in_order_through_outages_and_kills():
+    assert "came in order" in endured("outages.py", "--events", "600")
 
 
 @pytest.mark.parametrize(
@@ -254,10 +274,10 @@ def test_a_hanging_receiver_blocks_nothing_and_the_oldest_are_dropped():
     ) as box:
         box.put(Event("arrived", 0, track=-1))
         wait_for(lambda: got)
-        for track in range(outbox.MOST_WAITING + 5):
+        for track in range(Backlog.most + 5):
             box.put(Event("arrived", 0, track=track))
         release.set()
-    assert got == [-1, *range(5, outbox.MOST_WAITING + 5)]
+    assert got == [-1, *range(5, Backlog.most + 5)]
 
 
 def test_the_unit_is_valid_and_holds_no_secret(tmp_path):

@@ -6,11 +6,9 @@ import signal
 import sqlite3
 import stat
 import subprocess
-import sys
 import time
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -23,6 +21,7 @@ from support import (
     MUG,
     TEA,
     cli,
+    endured,
     labels_in,
     overwritten,
 )
@@ -81,13 +80,6 @@ def test_a_full_disk_loses_nothing(shop, photos):
     assert "Nothing was changed" in done.stderr
     assert labels_in(shop) == [MUG, MILK, TEA]
     assert MUG in cli("classify", photos / MUG / "5.jpg", "--store", shop, preexec_fn=limit).stdout
-
-
-def endured(script, *arguments):
-    path = Path(__file__).parents[1] / "benchmarks" / script
-    done = subprocess.run([sys.executable, path, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_kills_at_random_moments():

@@ -8,9 +8,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from ..broker import Broker
 from ..camera import Frame
 from ..camera.demo import demo_frame
 from ..camera.picam import has_picam
@@ -21,10 +23,12 @@ from ..images import Picture
 from ..labels import counted
 from ..model.backbone import Backbone
 from ..model.cpu import default_threads, this_cpu
-from ..outputs.broker import Broker
 from ..pins import claimed
 from ..recognizer import Recognizer
+from ..times import local
+from ..watch import camera_name
 from .options import open_recognizer
+from .printing import harmless
 from .session import open_camera
 from .validation import Given, check_settings
 
@@ -41,6 +45,7 @@ def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
         "model": _model,
         "camera": _camera,
         "broker": _broker,
+        "sync": _sync,
         "pins": _pins,
     }
     for name, check in steps.items():
@@ -83,14 +88,20 @@ def _store(given: Given) -> str:
     return f"{path} is sound: {counted(len(classes), 'class')}, {snaps}."
 
 
-def _model(given: Given) -> str:
+@contextmanager
+def _stand_in_if_absent(given: Given) -> Iterator[Recognizer]:
     with tempfile.TemporaryDirectory() as scratch:
         try:
             recognizer = open_recognizer(given)
         except EdgeFewshotError:
             recognizer = open_recognizer({**given, "store": Path(scratch, "store.db")}, create=True)
         with recognizer:
-            return _speed(recognizer)
+            yield recognizer
+
+
+def _model(given: Given) -> str:
+    with _stand_in_if_absent(given) as recognizer:
+        return _speed(recognizer)
 
 
 def _speed(recognizer: Recognizer) -> str:
@@ -139,6 +150,24 @@ def _broker(given: Given) -> str:
     broker = Broker.parse(given["mqtt"], given["mqtt_ca"])
     broker.check()
     return f"{broker} accepts the login."
+
+
+def _sync(given: Given) -> str:
+    if not given["sync"]:
+        return "None is set."
+    from ..sync.link import Group
+    from ..sync.syncing import devices_now
+
+    check_settings(given)
+    group, name = Group.parse(given["sync"], given["mqtt_ca"]), camera_name(given["name"])
+    with _stand_in_if_absent(given) as recognizer:
+        devices = devices_now(recognizer.cache, group, given["sync_key"], name)
+    lines = [
+        f"{harmless(device.name)}: last heard {local(device.heard)}, and "
+        + ("is behind this store, or ahead of it." if device.behind else "has the same classes.")
+        for device in devices
+    ]
+    return f"\n{'':15}".join([f"{group.broker} has {counted(len(lines), 'other device')}.", *lines])
 
 
 def _pins(given: Given) -> str:

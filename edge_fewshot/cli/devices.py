@@ -83,7 +83,7 @@ def merge(file: Path, **shared: Any) -> None:
 @options.model
 @options.threads
 def doctor(**given: Any) -> None:
-    """Check the settings, store, model, camera, broker and pins, and say what to mend."""
+    """Check the settings, store, model, camera, broker, sync and pins, and say what to mend."""
     from .checks import checks
 
     failed = False

@@ -32,6 +32,12 @@ camera = options.together(
 broker = options.together(
     setting("--mqtt", metavar="URL", help="Send events to mqtt[s]://user:password@host."),
     setting("--mqtt-ca", type=options.EXISTING_FILE, help="Trust this certificate for mqtts."),
+    setting(
+        "--sync", metavar="URL", help="Share the classes with other devices, through a broker."
+    ),
+    setting(
+        "--sync-key", help="Their passphrase. Keep it in the settings file or the environment."
+    ),
 )
 _headless = setting("--headless/--window", help="Open no window; a terminal takes the keys.")
 _web = setting("--web", metavar="[HOST:]PORT", help="Serve the console and the HTTP API.")
@@ -95,7 +101,7 @@ _pins = options.together(
 )
 @console
 @setting("--web-key", type=options.EXISTING_FILE, help="Its private key, if in a file of its own.")
-@setting("--no-camera", is_flag=True, help="With --web: recognise only uploaded photos.")
+@setting("--no-camera", is_flag=True, help="With --web or --sync: watch nothing.")
 @broker
 @setting("--mqtt-name", help="This device's name there; by default from --name.")
 @setting("--mqtt-commands", is_flag=True, help="Let the broker enrol what is in view.")

@@ -29,8 +29,8 @@ def validate(given: Given) -> None:
 
 
 def check_settings(given: Given) -> None:
-    if given["no_camera"] and not given["web"]:
-        raise InputError("--no-camera leaves nothing to do without --web.")
+    if given["no_camera"] and not (given["web"] or given["sync"]):
+        raise InputError("--no-camera leaves nothing to do without --web or --sync.")
     check_future(given["expires"])
     if given["keep_pictures"] and given["keep_history"] == timedelta():
         raise InputError("Pictures are kept with the history, which is off. Leave one option out.")
@@ -50,10 +50,19 @@ def check_settings(given: Given) -> None:
 
         check_address(given["webhook"])
     if given["mqtt"]:
-        from ..outputs.broker import Broker, device_name
+        from ..broker import Broker, device_name
 
         Broker.parse(given["mqtt"], given["mqtt_ca"]).client()
         device_name(given["mqtt_name"], given["name"])
+    if given["sync"]:
+        from ..sync.link import Group
+
+        Group.parse(given["sync"], given["mqtt_ca"]).broker.client()
+        if not (given["sync_key"] or "").strip():
+            raise InputError(
+                "--sync needs a passphrase, the same on every device. Set sync-key in the settings "
+                "file, or EDGE_FEWSHOT_SYNC_KEY, to five or more random words."
+            )
     if given["web"]:
         from ..web import host_and_port
 

@@ -3,17 +3,20 @@
 import time
 from contextlib import ExitStack, closing
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
+from ..broker import Broker, device_name
 from ..errors import InputError
 from ..live.loop import Live
-from ..outputs.broker import Broker, device_name
 from ..outputs.history import History
 from ..outputs.outbox import Outbox
 from ..outputs.systemd import Notifier
 from ..store import visit_pictures, visits
 from .printing import note
 from .validation import Given
+
+_GUESSABLE = 16
 
 STAYING = "The recording has ended. The console stays open, for its Review page, until Ctrl-C."
 
@@ -36,12 +39,12 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
     if given.get("webhook"):
         from ..outputs.webhook import Webhook
 
-        webhook = closed(Webhook(given["webhook"], live.as_of_now))
+        webhook = closed(Webhook(given["webhook"], live.for_sending, live.recognizer.store.path))
         live.on_event.append(finishing(webhook.outbox).put)
     if given.get("on_event"):
         from ..outputs.program import Program
 
-        program = closed(Program(given["on_event"], live.as_of_now))
+        program = closed(Program(given["on_event"], live.for_sending))
         live.on_event.append(finishing(program.outbox).put)
     if given.get("mqtt"):
         from ..outputs.mqtt import Mqtt
@@ -49,6 +52,14 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
         broker = Broker.parse(given["mqtt"], given["mqtt_ca"])
         name = device_name(given["mqtt_name"], given["name"])
         finishing(closed(Mqtt(live, broker, name, given["mqtt_commands"])).outbox)
+    if given.get("sync"):
+        from ..sync.link import Group
+        from ..sync.syncing import Sync
+
+        if len(given["sync_key"]) < _GUESSABLE:
+            note("Whoever runs the broker could guess so short a sync-key. Use five random words.")
+        group, show = Group.parse(given["sync"], given["mqtt_ca"]), partial(setattr, live, "synced")
+        closed(Sync(live.recognizer.cache, group, given["sync_key"], live.watch.name, show))
     if given.get("save_video"):
         from ..outputs.video import VideoFile
 

@@ -23,6 +23,7 @@ from ..times import When
 from ..tracking.events import Event
 from ..tracking.track import Track
 from ..watch import Watch
+from .devices import Synced
 from .news import News
 from .passers import Passers
 from .pictures import BestPictures
@@ -56,6 +57,8 @@ class Live:
         self.lifetime = lifetime or timedelta(seconds=chosen_s) or None
         """The expiry of a class that is enrolled here."""
         self.pictures = BestPictures(recognizer.cache)
+        self.synced: Synced | None = None
+        """Set by whatever syncs the store."""
         self._passers: Passers | None = None
         self.news = News(cooldown_s, self.pictures)
         self.on_event = self.news.on_event
@@ -192,6 +195,11 @@ class Live:
     def as_of_now(self, event: Event) -> Event:
         """For one that is sent late."""
         return self.pictures.linked(self.watch.as_of_now(event))
+
+    def for_sending(self, event: Event) -> Event:
+        """The same, for a thread that can wait for the store: a forget counts at once."""
+        self.recognizer.cache.catch_up()
+        return self.as_of_now(event)
 
     def stop(self) -> None:
         self.stopped.set()

@@ -3,31 +3,37 @@
 import json
 import logging
 import math
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..broker import Broker, Connection
 from ..camera import Frame, NoFrame
-from ..errors import EdgeFewshotError
+from ..errors import BrokerError, EdgeFewshotError
 from ..gallery.records import ClassInfo
 from ..live.loop import Live
 from ..live.senders import BROKER
 from ..live.totals import Totals
 from ..tracking.events import Event
 from . import home_assistant
-from .broker import Broker
-from .outbox import Outbox
+from .backlog import on_disk
+from .outbox import NotDeliveredError, Outbox
 
 if TYPE_CHECKING:
     from paho.mqtt.client import MQTTMessage
-    from paho.mqtt.reasoncodes import ReasonCode
 
 log = logging.getLogger(__name__)
 
-# A broker that has restarted has no subscribers yet. They get this long to come back.
-_SUBSCRIBERS_S = 3.0
-_KEEPALIVE_S = 15
+# A broker that was away may have no subscribers yet. Home Assistant tries every ten seconds and
+# then says that it is back. Events wait this long for that,
+_SUBSCRIBERS_S = 15.0
+# or this long once it has said that it is going,
+_RESTARTING_S = 120.0
+# and then this long more, for it to read what the device is.
+_AFTER_BIRTH_S = 1.0
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 4.0
 
 
 class Mqtt:
@@ -40,33 +46,53 @@ class Mqtt:
         self._totals: Totals | None = None
         self._state = home_assistant.state((), camera=False)
         self._ready_at = math.inf
-        self._troubled = False
-        self._client = client = broker.client()
-        client.will_set(f"{self._topic}/availability", "offline", qos=1, retain=True)
-        client.on_connect, client.on_message = self._connected, self._received
-        client.on_disconnect = client.on_connect_fail = self._disconnected
-        client.reconnect_delay_set(1, 4)
+        self._connection: Connection | None = None
         self._follow_totals()
-        client.connect_async(broker.host, broker.port, _KEEPALIVE_S)
-        client.loop_start()
-        self.outbox = Outbox(str(broker), self._publish)
+        backlog = on_disk(live.recognizer.store.path, f"{broker} {device}")
+        # What stopped the last run may have stopped the broker too.
+        self._was_away = bool(len(backlog))
+        self.outbox = Outbox(str(broker), self._publish, backlog)
+        self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
+        self._thread.start()
         live.on_event.append(self.outbox.put)
         live.on_step.append(self._show)
 
     def close(self) -> None:
+        if self.outbox.patient and self._connection:
+            self.outbox.closing_s += _SUBSCRIBERS_S
         self.outbox.close()
-        self._troubled = True  # no warning for this disconnection
-        with suppress(RuntimeError, ValueError):  # it is not connected
+        if connection := self._connection:
             self._retain("state", home_assistant.state((), camera=False))
             self._follow_totals()
-            offline = self._client.publish(f"{self._topic}/availability", "offline", 1, retain=True)
-            offline.wait_for_publish(1)
-        self._client.disconnect()
-        self._client.loop_stop()
+            with suppress(RuntimeError, ValueError):  # it has just been lost
+                topic = f"{self._topic}/availability"
+                connection.publish(topic, "offline", 1, retain=True).wait_for_publish(1)
+            connection.close()
+
+    def _stay_connected(self) -> None:
+        retry_s, warned, will = 0.0, False, (f"{self._topic}/availability", "offline")
+        while not self.outbox.closed.wait(retry_s):
+            try:
+                connection = Connection(self._broker, self._received, will)
+                retry_s, warned = 0, False
+                self._connected(connection)
+                connection.lost.wait()
+                self._connection, self._ready_at = None, math.inf
+                connection.close()
+            except BrokerError as error:
+                if not warned:
+                    log.warning("%s Events are kept until it is back.", error)
+                warned = True
+            self._was_away = True
+            retry_s = min(max(2 * retry_s, _FIRST_RETRY_S), _LONGEST_RETRY_S)
+
+    def _send(self, topic: str, payload: str | bytes | None = None, retain: bool = False) -> None:
+        if connection := self._connection:
+            connection.publish(topic, payload, retain=retain)
 
     def _retain(self, subtopic: str, payload: str) -> None:
         """Only the newest counts, and each connection sends that, so none is queued."""
-        self._client.publish(f"{self._topic}/{subtopic}", payload, retain=True)
+        self._send(f"{self._topic}/{subtopic}", payload, retain=True)
 
     def _show(self, _: Frame | NoFrame) -> None:
         status = self._live.status
@@ -89,7 +115,7 @@ class Mqtt:
             self._discovery = now
             for topic in before.keys() | now.keys():
                 if now.get(topic) != before.get(topic):
-                    self._client.publish(topic, now.get(topic), retain=True)
+                    self._send(topic, now.get(topic), retain=True)
         if status.totals is not self._totals:
             self._totals = status.totals
             self._retain_totals()
@@ -100,43 +126,31 @@ class Mqtt:
 
     def _announce(self) -> None:
         for topic, payload in self._discovery.items():
-            self._client.publish(topic, payload, retain=True)
+            self._send(topic, payload, retain=True)
         self._retain("state", self._state)
         self._retain_totals()
         self._retain("availability", "online")
 
-    def _connected(
-        self, _: object, _data: object, _flags: object, reason: "ReasonCode", _more: object
-    ) -> None:
-        if reason.is_failure:
-            self._warn(f"said: {reason}. Check the user name and password")
-            return
-        self._ready_at = time.monotonic() + _SUBSCRIBERS_S * self._troubled
-        self._troubled = False
-        self._client.subscribe(home_assistant.STATUS_TOPIC)
-        # Those of classes that were forgotten while it was not connected are still there.
-        self._client.subscribe(home_assistant.sensors_of(self._device))
-        if self._commands:
-            self._client.subscribe(f"{self._topic}/enrol")
+    def _connected(self, connection: Connection) -> None:
+        self._connection = connection
+        self._ready_at = time.monotonic() + _SUBSCRIBERS_S * self._was_away
+        # The sensors of classes that were forgotten while it was not connected are still there.
+        topics = [home_assistant.STATUS_TOPIC, home_assistant.sensors_of(self._device)]
+        connection.subscribe(topics + [f"{self._topic}/enrol"] * self._commands)
         self._announce()
 
-    def _disconnected(self, *_: object) -> None:
-        self._ready_at = math.inf
-        self._warn("cannot be reached. 'edge-fewshot doctor' says why")
-
-    def _warn(self, problem: str) -> None:
-        if not self._troubled:
-            log.warning("%s %s. Events are kept until it is back.", self._broker, problem)
-        self._troubled = True
-
-    def _received(self, _: object, _data: object, message: "MQTTMessage") -> None:
+    def _received(self, message: "MQTTMessage") -> None:
         if message.topic == home_assistant.STATUS_TOPIC:
-            if message.payload == b"online":
+            now, back = time.monotonic(), message.payload == b"online"
+            if back:
                 self._announce()
+            # One that the broker has kept says nothing of whether it is listening now.
+            if not message.retain:
+                self._ready_at = now + (_AFTER_BIRTH_S if back else _RESTARTING_S)
         elif message.topic != f"{self._topic}/enrol":
             unwanted = message.topic not in self._discovery
             if unwanted and home_assistant.is_own_total(bytes(message.payload), self._device):
-                self._client.publish(message.topic, retain=True)
+                self._send(message.topic, retain=True)
         # A retained command would enrol whatever is in view at every start.
         elif not message.retain:
             try:
@@ -146,22 +160,20 @@ class Mqtt:
                 log.warning("Ignored a command from the broker: %s", error)
 
     def _publish(self, event: Event) -> None:
-        closing = self.outbox.closing
-        while time.monotonic() < self._ready_at:
-            if closing.wait(0.05):
-                return
+        while not (connection := self._connection) or time.monotonic() < self._ready_at:
+            time.sleep(0.05)
+            if self._connection is None or self.outbox.closed.is_set():
+                raise NotDeliveredError
         # Not retained, because no forget could reach it there.
         if self._live.pictures.kept and event.visit:
             with suppress(EdgeFewshotError):  # it has none
                 jpeg = self._live.pictures.kept_of(event.visit).jpeg
-                self._client.publish(f"{self._topic}/picture", jpeg)
-        payload = json.dumps(self._live.as_of_now(event).to_json())
-        # The client sends this again by itself after a new connection, until it is acknowledged.
-        sent = self._client.publish(f"{self._topic}/events", payload, qos=1)
-        while not closing.is_set():
-            try:
+                self._send(f"{self._topic}/picture", jpeg)
+        payload = json.dumps(self._live.for_sending(event).to_json())
+        sent = connection.publish(f"{self._topic}/events", payload, qos=1)
+        with suppress(RuntimeError):  # the connection has just dropped
+            while not (connection.lost.is_set() or self.outbox.closed.is_set()):
                 sent.wait_for_publish(0.2)
                 if sent.is_published():
                     return
-            except RuntimeError:  # the connection has just dropped; the client has queued it
-                return
+        raise NotDeliveredError

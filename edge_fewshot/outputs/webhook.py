@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 
 import requests
 
@@ -9,6 +10,7 @@ from ..camera.network import without_secrets
 from ..errors import InputError
 from ..times import iso
 from ..tracking.events import Event
+from .backlog import on_disk
 from .outbox import NotDeliveredError, Outbox
 
 log = logging.getLogger(__name__)
@@ -35,11 +37,11 @@ class _Session(requests.Session):
 
 
 class Webhook:
-    def __init__(self, address: str, as_of_now: Callable[[Event], Event]) -> None:
+    def __init__(self, address: str, as_of_now: Callable[[Event], Event], store: Path) -> None:
         self._as_of_now = as_of_now
         self._address, self._name = address, f"The webhook at {without_secrets(address)}"
         self._session = _Session()
-        self.outbox = Outbox(self._name, self._post)
+        self.outbox = Outbox(self._name, self._post, on_disk(store, address))
 
     def close(self) -> None:
         self.outbox.close()

@@ -71,6 +71,8 @@ class Facts:
     snaps: dict[str, SnapFact] = field(default_factory=dict)
     erased: dict[str, float] = field(default_factory=dict)
     """Stamps by the id of a snap or a class."""
+    lapsed: set[float] = field(default_factory=set)
+    """Expiries that have passed, whatever this device's clock says."""
 
 
 class Listed(NamedTuple):
@@ -109,30 +111,38 @@ Differ = Callable[[str, Collection[SnapFact], Collection[SnapFact]], bool]
 """Whether two classes that have come to share a label show different subjects."""
 
 
-def combined(ours: Facts, theirs: Facts) -> Facts:
-    facts = Facts(dict(ours.classes), dict(ours.snaps), dict(ours.erased))
-    for new in theirs.classes.values():
-        old = facts.classes.get(new.id, new)
-        facts.classes[new.id] = ClassFact(
-            new.id,
-            min((c.created for c in (old, new) if c.created is not None), default=None),
-            latest((old.label, new.label)),
-            latest((old.expires, new.expires)),
-            latest((old.joined, new.joined)),
-        )
-    for snap in theirs.snaps.values():
-        rival = facts.snaps.get(snap.id, snap)
-        facts.snaps[snap.id] = max(snap, rival, key=lambda s: (s.changed, s.correction, repr(s)))
-    for erased_id, stamp in theirs.erased.items():
-        facts.erased[erased_id] = max(stamp, facts.erased.get(erased_id, stamp))
+def combined(*all_facts: Facts) -> Facts:
+    facts = Facts()
+    for theirs in all_facts:
+        for new in theirs.classes.values():
+            old = facts.classes.get(new.id, new)
+            facts.classes[new.id] = new if old == new else _both(old, new)
+        for snap in theirs.snaps.values():
+            if (rival := facts.snaps.setdefault(snap.id, snap)) != snap:
+                facts.snaps[snap.id] = max(
+                    snap, rival, key=lambda s: (s.changed, s.correction, repr(s))
+                )
+        for erased_id, stamp in theirs.erased.items():
+            facts.erased[erased_id] = max(stamp, facts.erased.get(erased_id, stamp))
+        facts.lapsed |= theirs.lapsed
     return facts
+
+
+def _both(old: ClassFact, new: ClassFact) -> ClassFact:
+    return ClassFact(
+        new.id,
+        min((c.created for c in (old, new) if c.created is not None), default=None),
+        latest((old.label, new.label)),
+        latest((old.expires, new.expires)),
+        latest((old.joined, new.joined)),
+    )
 
 
 def settled(facts: Facts, now: float, differ: Differ) -> State:
     """The facts must hold every class that is joined to one of theirs, or shares its label."""
     snaps = {i: snap for i, snap in facts.snaps.items() if not _erased(snap, facts.erased)}
     state = State(dict(facts.classes), snaps, facts.erased)
-    while _list(state, now) and _part_namesakes(state, differ):
+    while _list(state, now, facts.lapsed) and _part_namesakes(state, differ):
         pass
     return state
 
@@ -143,22 +153,29 @@ def _erased(snap: SnapFact, erased: Mapping[str, float]) -> bool:
     return bool(with_its_class) or snap.changed <= erased.get(snap.id, -math.inf)
 
 
-def _longest(expiries: Iterable[float | None]) -> float | None:
-    return max(expiries, key=lambda expires: math.inf if expires is None else expires)
+def expiries(members: Collection[ClassFact]) -> dict[str, float | None]:
+    """When each of some joined classes expires."""
+    own = {member.id: member.expires.value for member in members}
+    none_of_mine = latest(member.label for member in members).value == ""
+    return own if none_of_mine else dict.fromkeys(own, _longest(own.values()))
 
 
-def _list(state: State, now: float) -> bool:
+def _longest(times: Iterable[float | None]) -> float | None:
+    return max(times, key=lambda expires: math.inf if expires is None else expires)
+
+
+def _list(state: State, now: float, lapsed: Collection[float]) -> bool:
     """Work out what is listed, and drop the labels and snaps of what is not."""
     state.homes = {class_id: _home(class_id, state.classes) for class_id in state.classes}
     state.listed, snaps = {}, state.snaps_by_home()
     for home, members in state.members_by_home().items():
         label = latest(member.label for member in members)
-        own = {member.id: member.expires.value for member in members}
-        until = own if label.value == "" else dict.fromkeys(own, _longest(own.values()))
+        until = expiries(members)
         taught = not all(snap.details for snap in snaps[home])
         for snap in snaps[home]:
+            expiry = until[snap.class_id] or math.inf
             forgotten = not taught and snap.class_id in state.erased
-            if label.value is None or forgotten or (until[snap.class_id] or math.inf) <= now:
+            if label.value is None or forgotten or expiry <= now or expiry in lapsed:
                 del state.snaps[snap.id]
         left = [snap for snap in snaps[home] if snap.id in state.snaps]
         if label.value is None or not left:

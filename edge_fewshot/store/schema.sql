@@ -10,6 +10,7 @@
 -- history cleared: when. keep_visits_s, keep_pictures_s: for how long.
 -- lifetime_s: that of a class enrolled at a camera, as set in the console.
 -- totals since CAMERA: when its live totals were last reset.
+-- sync group: the keys that it has synced under. sync uploading: snaps that may be on the broker alone.
 -- scrub TABLE: that table may still hold traces of deleted rows.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 

@@ -1,6 +1,7 @@
 """Health, and metrics for Prometheus."""
 
 import time
+from collections.abc import Iterator
 
 from fastapi import FastAPI, Response
 from prometheus_client import (
@@ -11,10 +12,37 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from ..live.loop import Live
 
 _STALLED_S = 30
+
+
+class _SyncMetrics(Collector):
+    def __init__(self, live: Live) -> None:
+        self._live = live
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        if not (synced := self._live.synced):
+            return
+        yield GaugeMetricFamily("edge_fewshot_sync_up", "1 while sync works", synced.working)
+        yield GaugeMetricFamily(
+            "edge_fewshot_sync_behind", "1 while it may have changes to exchange", synced.behind
+        )
+        heard, behind = (
+            GaugeMetricFamily(f"edge_fewshot_sync_device_{name}", meaning, labels=["device"])
+            for name, meaning in (
+                ("heard_timestamp_seconds", "When another device was last heard"),
+                ("behind", "1 if its classes were then other than this device's are"),
+            )
+        )
+        # Two may share a name, which a series cannot.
+        for device in {d.name: d for d in sorted(synced.devices, key=lambda d: d.heard)}.values():
+            heard.add_metric([device.name], device.heard.timestamp())
+            behind.add_metric([device.name], device.behind)
+        yield from (heard, behind)
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
@@ -32,6 +60,8 @@ def add_routes(app: FastAPI, live: Live) -> None:
     }
     for name, (meaning, value) in gauges.items():
         Gauge(f"edge_fewshot_{name}", meaning, registry=registry).set_function(value)
+
+    registry.register(_SyncMetrics(live))
 
     @app.get("/health", openapi_extra={"security": []})
     async def health(response: Response) -> dict[str, str]:

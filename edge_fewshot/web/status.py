@@ -39,6 +39,7 @@ def status_json(live: Live) -> dict[str, Any]:
         "headline": status.headline if state in ("watching", "ended") else "Not watching",
         # What is wrong with a camera is told for a terminal. The page has words of its own.
         "message": "" if status.message == status.problem else status.message,
+        "sync": live.synced and live.synced.to_json(),
         "people": status.of_people,
         "expires_s": lifetime.total_seconds() if isinstance(lifetime, timedelta) else None,
         "expires_at": None if isinstance(lifetime, timedelta | None) else iso(lifetime),

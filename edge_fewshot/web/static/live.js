@@ -2,6 +2,7 @@
 
 import { PAGE_ID, PATIENCE_MS, api, repeat } from "./api.js";
 import { $, brief, counted, element, line, redraw, setText, span, totalLines, when } from "./common.js";
+import { showDevices } from "./devices.js";
 import { ask, field, note } from "./dialog.js";
 import { complete } from "./names.js";
 import { keystrokes } from "./scanner.js";
@@ -38,6 +39,7 @@ export function update(status, askedAt = Infinity) {
   showTotals(status.totals);
   showLineup(status);
   showExpiry(status);
+  showDevices(status.sync);
   for (const key of document.querySelectorAll("#live-page [data-key]")) key.disabled = !works(key.dataset.key);
   // A status from before our own key press must not take the name field away again.
   if (!unanswered && askedAt >= answeredAt) showPrompt(status.prompt?.page === PAGE_ID ? status.prompt : null);

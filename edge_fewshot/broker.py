@@ -1,19 +1,22 @@
-"""An MQTT broker's address, and a client that is set up for it."""
+"""An MQTT broker's address, and a connection to it."""
 
 import re
 import socket
 import ssl
 import threading
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from ..errors import InputError, needs_extra
+from .errors import BrokerError, InputError, needs_extra
 
 if TYPE_CHECKING:
-    from paho.mqtt.client import Client
+    from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+    from paho.mqtt.reasoncodes import ReasonCode
 
+_KEEPALIVE_S, _ANSWER_S = 15, 5
 _FORM = (
     "An MQTT address looks like mqtt://user:password@host:1883, or mqtts:// for TLS. In a "
     "password, write / as %2F, # as %23 and ? as %3F."
@@ -67,7 +70,7 @@ class Broker:
         with needs_extra("mqtt", "MQTT"):
             from paho.mqtt.client import Client
             from paho.mqtt.enums import CallbackAPIVersion
-        client = Client(CallbackAPIVersion.VERSION2)
+        client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         if self.user:
             client.username_pw_set(self.user, self.password)
         if self.tls:
@@ -79,26 +82,76 @@ class Broker:
 
     def check(self) -> None:
         """Connect and log in once."""
-        client, answered, refusals = self.client(), threading.Event(), []
+        Connection(self, lambda _: None).close()
+
+
+class Connection:
+    """It is never made again. A client that reconnects sends its old messages again, and those may
+    hold a name that has since been forgotten.
+
+    `received` is called on a thread of its own. `will` is a topic and what is then retained there.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        received: Callable[["MQTTMessage"], None],
+        will: tuple[str, str] | None = None,
+    ) -> None:
+        self.lost, self.acknowledged = threading.Event(), 0
+        self._client = client = broker.client()
+        answered, reasons = threading.Event(), list["ReasonCode"]()
 
         def connected(
-            _client: object, _data: object, _flags: object, reason: object, _: object
+            _: object, _data: object, _flags: object, reason: "ReasonCode", *__: object
         ) -> None:
-            refusals.extend([reason] if getattr(reason, "is_failure", False) else [])
+            reasons.append(reason)
             answered.set()
 
-        client.on_connect = connected
+        def disconnected(*_: object) -> None:
+            self.lost.set()
+            answered.set()
+
+        def published(*_: object) -> None:
+            self.acknowledged += 1
+
+        client.on_connect, client.on_disconnect, client.on_publish = (
+            connected,
+            disconnected,
+            published,
+        )
+        client.on_message = lambda _, _data, message: received(message)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
         try:
-            client.connect(self.host, self.port)
+            client.connect(broker.host, broker.port, _KEEPALIVE_S)
         except (OSError, UnicodeError) as error:
-            raise InputError(
-                f"{self} cannot be reached: {error}. Check that it runs, its port, and for TLS "
+            raise BrokerError(
+                f"{broker} cannot be reached: {error}. Check that it runs, its port, and for TLS "
                 "its certificate (--mqtt-ca)."
             ) from error
+        if isinstance(link := client.socket(), socket.socket):
+            # Or each small question waits 40 ms for the answer to the last.
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.loop_start()
-        answered.wait(5)
-        client.disconnect()
-        client.loop_stop()
-        if refusals or not answered.is_set():
-            said = refusals[0] if refusals else "nothing"
-            raise InputError(f"{self} said: {said}. Check the user name, password and scheme.")
+        answered.wait(_ANSWER_S)
+        if not reasons or reasons[0].is_failure:
+            self.close()
+            said = reasons[0] if reasons else "nothing"
+            raise BrokerError(f"{broker} said: {said}. Check the user name, password and scheme.")
+
+    def publish(
+        self, topic: str, payload: str | bytes | None, qos: int = 0, retain: bool = False
+    ) -> "MQTTMessageInfo":
+        return self._client.publish(topic, payload, qos, retain)
+
+    def subscribe(self, topics: Iterable[str]) -> None:
+        self._client.subscribe([(topic, 1) for topic in topics])
+
+    def unsubscribe(self, topics: Iterable[str]) -> None:
+        self._client.unsubscribe([*topics])
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+        self.lost.set()
