@@ -5,7 +5,7 @@ HA_VENV := .venv-home-assistant
 # Home Assistant needs a newer Python than this project does.
 HA_PYTHON ?= python3.14
 
-.PHONY: demo test test-export test-large test-home-assistant lint bench endurance
+.PHONY: demo test test-export test-slow test-large test-home-assistant lint bench endurance
 
 demo: $(VENV)/runtime
 	$(VENV)/bin/edge-fewshot demo
@@ -14,7 +14,11 @@ test: $(VENV)/dev
 	$(VENV)/bin/pytest -n 3 --dist loadfile
 
 test-export: $(EXPORT_VENV)/export
-	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m "export and not large"
+	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m "export and not large and not slow"
+
+test-slow: $(VENV)/dev $(EXPORT_VENV)/export
+	$(VENV)/bin/pytest -n 2 -m "slow and not export"
+	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m slow
 
 test-large: $(EXPORT_VENV)/export
 	$(EXPORT_VENV)/bin/pytest tests/test_export.py tests/test_large.py -m large

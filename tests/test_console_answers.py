@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,20 @@ from playwright.sync_api import expect
 from browser import MARKUP, at_both_widths, confirm, console, go, pause, saved
 from edge_fewshot import Recognizer
 from edge_fewshot.store import visits
-from support import JUICE, MILK, MUG, TEA, TWIN, Running, cli, free_port, showing, write_video
+from network import Mosquitto
+from support import (
+    JUICE,
+    MILK,
+    MUG,
+    TEA,
+    TWIN,
+    Running,
+    cli,
+    free_port,
+    program,
+    showing,
+    write_video,
+)
 
 PROMISED = {"timeout": 5000}
 
@@ -186,3 +200,20 @@ def test_results_show_while_the_camera_is_down(shop, width):
         page.get_by_role("button", name="Undo").click()
         expect(page.locator("#coaching")).to_have_text(f"Undid renaming '{TEA}' to 'tin'.")
         assert not re.search(r"--\w|[Pp]ress ", page.locator("#live-page").inner_text())
+
+
+def test_the_other_devices(shop, tmp_path, monkeypatch):
+    program("mosquitto")
+    monkeypatch.setenv("EDGE_FEWSHOT_SYNC_KEY", "five words that nobody guesses")
+    with closing(Mosquitto()) as broker:
+        common = ("--no-camera", "--sync", broker.address, "--store")
+        with console(390, *common, shop) as (page, _):
+            devices = page.locator("#devices li")
+            with Running(*common, tmp_path / "till.db", "--name", MARKUP):
+                expect(devices).to_have_text(
+                    ["This deviceup to date", f"{MARKUP}up to dateHeard just now"]
+                )
+            cli("forget", MUG, "--store", shop)
+            expect(devices.last).to_contain_text("behind")
+            broker.close()
+            expect(page.locator("#sync")).to_contain_text("not syncing")

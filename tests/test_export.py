@@ -67,10 +67,10 @@ def test_the_reference_table(data, tmp_path):
 @pytest.mark.parametrize(
     ("options", "least"),
     [
-        ("--precision float", 0.9999),
+        pytest.param("--precision float", 0.9999, marks=pytest.mark.slow),
         ("--precision int8", 0.995),
         ("--cpu arm --calibration {}", 0.995),
-        ("--cpu x86-vnni", 0.995),
+        pytest.param("--cpu x86-vnni", 0.995, marks=pytest.mark.slow),
     ],
 )
 def test_agreement_with_pytorch_on_real_photos(data, tmp_path, options, least):
@@ -90,6 +90,7 @@ def test_agreement_with_pytorch_on_real_photos(data, tmp_path, options, least):
     assert found >= least
 
 
+@pytest.mark.slow
 def test_own_weights_and_any_timm_name(tmp_path, photos):
     import torch
     import torchvision

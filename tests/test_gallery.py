@@ -149,6 +149,7 @@ def grocery(data, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("ways", "shots"), [(2, 5), (5, 5), (15, 1), (15, 5)])
+@pytest.mark.slow
 def test_real_products(grocery, ways, shots):
     report = summarise(random_episodes(grocery, ways, shots, 8, 0), {"cosine": cosine}, 5)
     assert report.methods["ours"].mean >= report.methods["cosine"].mean
@@ -157,6 +158,7 @@ def test_real_products(grocery, ways, shots):
     assert report.rates["named_right"] >= (0.7 if shots > 1 else 0.3)
 
 
+@pytest.mark.slow
 def test_strictness_trades_names_for_safety(grocery):
     episodes = [*random_episodes(grocery, 10, 3, 4, 0)]
     loose, usual, strict = (summarise(episodes, {}, level).rates for level in (0, 5, 10))
@@ -164,6 +166,7 @@ def test_strictness_trades_names_for_safety(grocery):
         assert loose[rate] > usual[rate] > strict[rate]
 
 
+@pytest.mark.slow
 def test_several_prototypes_beat_one_mean_on_merged_classes(grocery, monkeypatch):
     thirds = zip(grocery.classes[:6], grocery.classes[6:12], grocery.classes[12:], strict=False)
     merged = [

@@ -21,7 +21,9 @@ def views(data):
     return {name: stage.load_views(data, name) for name in [*KNOWN, "horse3", "dog4"]}
 
 
-@pytest.fixture(scope="module", params=ROOMS)
+@pytest.fixture(
+    scope="module", params=[ROOMS[0], *(pytest.param(n, marks=pytest.mark.slow) for n in ROOMS[1:])]
+)
 def room(data, request):
     return stage.load_room(data, request.param)
 

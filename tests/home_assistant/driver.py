@@ -13,7 +13,10 @@ async def main(folder, port):
     await hass.async_start()
     flows, visits = hass.config_entries.flow, []
     flow = await flows.async_init("mqtt", context={"source": "user"})
-    answers = {"broker": "127.0.0.1", "port": int(port)}
+    if flow["type"] == "menu":
+        await flows.async_configure(flow["flow_id"], {"next_step_id": "broker"})
+    no_certificates = {"set_client_cert": False, "set_ca_cert": "off"}
+    answers = {"broker": "127.0.0.1", "port": int(port), "other_settings": no_certificates}
     made = await flows.async_configure(flow["flow_id"], answers)
     assert made["type"] == "create_entry", made
 
