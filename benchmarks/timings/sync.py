@@ -78,7 +78,8 @@ def _with_classes(bench, classes):
         snaps = snaps_of(5000, 5)
         threading.Thread(target=old.enrol, args=("one more", snaps)).start()
         _until(lambda: old.store.find("one more"))
-        one_more = once(lambda: _until(lambda: new.classify(snaps[0])[0].nearest == "one more"))
+        stored = once(lambda: _until(lambda: new.store.find("one more")))
+        named = once(lambda: _until(lambda: new.classify(snaps[0])[0].nearest == "one more"))
         _quiet(syncs)
         return {
             "Filling an empty broker": ms(filling),
@@ -88,7 +89,8 @@ def _with_classes(bench, classes):
             "Its longest wait for a frame": ms(joined[1]),
             "Its memory before, and at most": f"{joined[2]:.0f} and {joined[3]:.0f} MiB",
             "Connecting again": f"{ms(again)}, {(rejoining - traffic) / 1e3:,.0f} kB",
-            "One more class, from saved on one device to named on the other": ms(one_more),
+            "One more class, from saved on one device to saved on the other": ms(stored),
+            "From saved on one to named on the other": ms(stored + named),
             "That class's traffic, with five snaps": f"{(wire.carried - rejoining) / 1e3:.0f} kB",
         }
 
@@ -110,7 +112,8 @@ def twenty(bench):
             rows.append((name, ms(taken), f"{(wire.carried - before) / 20e3:,.0f} kB"))
 
         def enrol():
-            first.enrol("new", snaps_of(5000, 5))
+            threading.Thread(target=first.enrol, args=("new", snaps_of(5000, 5))).start()
+            _until(lambda: first.store.find("new"))
 
         spread("19 join 100 classes", lambda: None, lambda d: len(d.store.classes()) == 100)
         spread("An enrolment", enrol, lambda d: d.store.find("new"))
