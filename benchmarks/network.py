@@ -14,16 +14,20 @@ def free_port():
 
 
 class Mosquitto:
-    """With its usual limits. It keeps nothing over a restart."""
+    """With its usual limits, and nothing kept over a restart. `config` has more settings."""
 
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, config=None):
+        self.port, self._config = free_port(), config
         self.address = f"mqtt://127.0.0.1:{self.port}"
+        if config:
+            listener = f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
+            config.write_text(config.read_text() + listener)
         self.start()
 
     def start(self):
         program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-        self.process = subprocess.Popen([program, "-p", str(self.port)], stderr=subprocess.DEVNULL)
+        options = ["-c", self._config] if self._config else ["-p", str(self.port)]
+        self.process = subprocess.Popen([program, *options], stderr=subprocess.DEVNULL)
         for _ in range(500):
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return

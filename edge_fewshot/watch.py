@@ -107,7 +107,7 @@ class Watch:
             class_id=known.id if known else event.class_id,
             details=dict(known.details) if known else {},
             candidates=candidates,
-            camera=self.name,
+            camera=event.camera or self.name,
         )
 
     def relearn(self) -> list[Event]:

@@ -17,7 +17,7 @@ import pytest
 from edge_fewshot.broker import Broker
 from edge_fewshot.camera import Frame, NoFrame
 from edge_fewshot.outputs import outbox, systemd
-from edge_fewshot.outputs.backlog import Backlog
+from edge_fewshot.outputs.backlog import Backlog, backlog_of
 from edge_fewshot.outputs.webhook import Webhook
 from edge_fewshot.tracking.events import Event
 from support import (
@@ -236,16 +236,31 @@ def test_events_outlast_a_run_and_have_the_names_of_now(shop, tmp_path):
     )
     run = ("run", "--json", "--webhook", f"http://127.0.0.1:{port}", "--store", shop, "--source")
     first = cli(*run, clip)
-    assert "last 4 events. They are kept" in first.stderr
+    assert "get 4 events. They are kept" in first.stderr
     assert MUG.encode() not in b"".join(map(Path.read_bytes, tmp_path.glob("*.outbox/*")))
     cli("forget", MUG, "--store", shop)
     cli("rename", TEA, "chai", "--store", shop)
     with receiver(port) as (_, got):
-        cli(*run, write_video(tmp_path / "empty.mp4", showing(MUG, 0)))
+        cli(*run, write_video(tmp_path / "empty.mp4", showing(MUG, 0)), "--name", "another")
     assert [event["label"] for event in got] == [None, None, "chai", "chai"]
     assert MUG not in json.dumps(got)
     same = ("event", "at", "visit", "box", "track", "camera")
     assert [[e[k] for k in same] for e in got] == [[e[k] for k in same] for e in lines(first)]
+
+
+def test_what_another_camera_left_is_sent_and_damage_holds_up_nothing(tmp_path, caplog):
+    backlogs, got = [backlog_of(tmp_path / "s.db", "it") for _ in range(3)], []
+    for number in range(6):
+        backlogs[number // 2].add(Event("arrived", 0, track=number))
+    for backlog in backlogs:
+        backlog.close()
+    _, second, third = sorted(tmp_path.glob("*.outbox/*-[0-9]"))
+    second.write_bytes(second.read_bytes().replace(b'"track": 2', bytes(10)))
+    third.write_bytes(b"no database" * 1000)
+    with closing(outbox.Outbox("it", got.append, backlog_of(tmp_path / "s.db", "it"))) as box:
+        box.put(Event("arrived", 0, track=6))
+    assert [event.track for event in got] == [0, 1, 3, 6]
+    assert caplog.text.count("is damaged") == 2
 
 
 def test_events_come_in_order_through_outages_and_kills():

@@ -1,6 +1,7 @@
 """Devices that share their classes through a real broker."""
 
 import os
+import zlib
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from functools import cache
@@ -68,7 +69,11 @@ class Shop(ExitStack):
     def opened(self):
         """All that the broker holds, as a device can read it."""
         seal = made_once(KEY, "default", False)
-        return b"".join(seal.opened(*message) for message in self.retained().items())
+        opened = {topic: seal.opened(topic, sealed) for topic, sealed in self.retained().items()}
+        return b"".join(
+            zlib.decompress(content) if "/record/" in topic or "/batch/" in topic else content
+            for topic, content in opened.items()
+        )
 
 
 @pytest.fixture
@@ -222,6 +227,42 @@ def test_a_device_that_does_not_belong_is_told_and_changes_nothing(
     sync = net.sync(stranger, key)
     wait_for(lambda: said in sync.status.problem)
     assert (net.retained(), stranger.classes()) == (before, [])
+
+
+def test_a_slip_in_the_first_devices_passphrase_leaves_nothing_behind(net, recognizer):
+    with closing(sync := net.sync(recognizer, "a slip")):
+        wait_for(lambda: not sync.status.behind)
+    for device in (recognizer, other := net.open("other")):
+        net.catch_up(device)
+    assert held(other) == held(recognizer)
+    assert MUG.encode() in net.opened()  # which fails on anything under other keys
+
+
+def test_a_fast_clock_costs_no_other_device_its_class(net, recognizer, later):
+    other = net.open("other")
+    recognizer.expire(MUG, timedelta(hours=1))
+    for device in (recognizer, other):
+        net.catch_up(device)
+    later(24)
+    other.cache.refresh()
+    net.catch_up(other)
+    later(-24)
+    for device in (recognizer, other):
+        net.catch_up(device)
+    assert held(other) == held(recognizer)
+    assert other.store.find(MUG)
+
+
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+def test_a_brokers_size_limit_is_named_and_holds_up_no_forget(net, recognizer, tmp_path, limit):
+    (config := tmp_path / "mosquitto.conf").write_text(f"{limit} 20000\n")
+    net.broker, other = net.enter_context(closing(Mosquitto(config))), net.open("other")
+    (sheet := tmp_path / "p.csv").write_text("".join(f"{n or 'name'}\n" for n in range(400)))
+    recognizer.import_catalogue(sheet)
+    sync, _ = net.sync(recognizer), net.sync(other)
+    wait_for(lambda: "Raise its limit" in sync.status.problem and other.store.find("7"))
+    recognizer.forget("7")
+    wait_for(lambda: len(other.classes()) == 398 and not other.store.find("7"))
 
 
 def test_forged_and_moved_messages_change_nothing_and_are_written_over(net, recognizer):

@@ -60,6 +60,7 @@ def forget(label: str | None, none: bool, yes: bool, **shared: Any) -> None:
         )
         confirm(f"Erase {what} for good?", yes)
         recognizer.editor.run(Forget(ById(known.id) if known else None), options.CAUSE)
+        options.note_if_synced(recognizer.store, "It tells the others while 'run' is going here.")
     say(f"Forgot '{label or NONE_LABEL}'.")
 
 

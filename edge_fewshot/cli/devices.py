@@ -47,6 +47,8 @@ def restore(file: Path, yes: bool, **shared: Any) -> None:
     path = store_path(shared["store"])
     done = backups.restore(path, file.expanduser(), options.CAUSE, ask)
     say("\n".join([f"Restored {path} from {file}.", *done.notes]))
+    with options.open_recognizer(shared) as recognizer:
+        options.note_if_synced(recognizer.store, "Sync will bring the later changes back.")
 
 
 @click.command()

@@ -14,6 +14,7 @@ from .settings import F, config, setting
 
 if TYPE_CHECKING:
     from ..recognizer import Recognizer
+    from ..store.store import Store
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -111,6 +112,13 @@ def open_recognizer(
     )
     opened.cause = CAUSE
     return opened
+
+
+def note_if_synced(store: "Store", text: str) -> None:
+    from ..store.store import MEMBER
+
+    if store.setting(MEMBER):
+        note(f"This store is synced. {text}")
 
 
 def note_if_new(recognizer: "Recognizer") -> None:

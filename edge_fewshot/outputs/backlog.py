@@ -9,6 +9,7 @@ import sqlite3
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
@@ -31,7 +32,8 @@ class Backlog:
     """In memory. Events are numbered as they come. Its user does the locking."""
 
     most = 10_000
-    lasting = False
+    on_disk = 0
+    """How many of them will outlast the program."""
 
     def __init__(self) -> None:
         self._events: deque[tuple[int, Event]] = deque()
@@ -43,8 +45,9 @@ class Backlog:
     def add(self, event: Event) -> None:
         self._events.append((next(self._numbers), event))
 
-    def first(self) -> tuple[int, Event]:
-        return self._events[0]
+    def first(self) -> tuple[int, Event | None]:
+        """Without the event, if that is damaged or gone."""
+        return self._events[0] if self._events else (0, None)
 
     def remove(self, number: int) -> None:
         """The first, if that is still it."""
@@ -61,7 +64,6 @@ class DiskBacklog(Backlog):
     """
 
     most = 100_000
-    lasting = True
 
     def __init__(self, folder: Path, receiver: str) -> None:
         super().__init__()
@@ -75,39 +77,49 @@ class DiskBacklog(Backlog):
                 self._lock.acquire(blocking=False)
                 break
         self._db = _opened(self._path)
+        self._adopt(folder.glob(f"{name}-*.lock"))
         _drop_forsaken(folder, self._path)
-        self._count: int = self._db.execute("SELECT count(*) FROM events").fetchone()[0]
-        self._taken = 0
+        self.on_disk = self._db.execute("SELECT count(*) FROM events").fetchone()[0]
+        self._taken, self._damaged = 0, False
         self._changed, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_synced, daemon=True)
         self._thread.start()
 
     def __len__(self) -> int:
-        return self._count + super().__len__()
+        return self.on_disk + super().__len__()
 
     def add(self, event: Event) -> None:
-        if not super().__len__():
+        if not (super().__len__() or self._damaged):
             with suppress(sqlite3.Error):
                 self._db.execute("INSERT INTO events (event) VALUES (?)", (_stripped(event),))
-                self._count += 1
+                self.on_disk += 1
                 self._changed.set()
                 return
             log.warning("Events cannot be written to %s, and wait in memory.", self._path.parent)
         super().add(event)
 
-    def first(self) -> tuple[int, Event]:
+    def first(self) -> tuple[int, Event | None]:
         """Those on disk have negative numbers."""
-        if not self._count:
+        if not self.on_disk:
             return super().first()
         query = "SELECT id, event FROM events WHERE id > ? ORDER BY id LIMIT 1"
-        number, text = self._db.execute(query, (self._taken,)).fetchone()
-        return -number, _restored(text)
+        try:
+            number, text = self._db.execute(query, (self._taken,)).fetchone()
+        except (sqlite3.Error, TypeError):
+            log.warning("%s is damaged. Its %d events are lost.", self._path, self.on_disk)
+            self.on_disk, self._damaged = 0, True
+            return super().first()
+        try:
+            return -number, _restored(text)
+        except (ValueError, TypeError, KeyError):
+            log.warning("An event in %s is damaged, and is left out.", self._path)
+            return -number, None
 
     def remove(self, number: int) -> None:
         if number >= 0:
             super().remove(number)
         elif -number > self._taken:
-            self._taken, self._count = -number, self._count - 1
+            self._taken, self.on_disk = -number, self.on_disk - 1
             with suppress(sqlite3.Error):  # it is then sent again after a restart
                 self._db.execute("DELETE FROM events WHERE id <= ?", (self._taken,))
             self._changed.set()
@@ -117,9 +129,21 @@ class DiskBacklog(Backlog):
         self._changed.set()
         self._thread.join()
         self._db.close()
-        if not self._count:
-            self._path.unlink(missing_ok=True)
+        if not self.on_disk:
+            _delete(self._path)
         self._lock.release()
+
+    def _adopt(self, locks: Iterable[Path]) -> None:
+        """The events that other cameras have left, which may never run again."""
+        for lock in locks:
+            if (path := lock.with_suffix("")) != self._path and path.exists():
+                with suppress(Timeout), FileLock(lock, timeout=0):
+                    with closing(_opened(path)) as theirs, self._db:
+                        self._db.execute("BEGIN")
+                        rows = theirs.execute("SELECT event FROM events ORDER BY id")
+                        self._db.executemany("INSERT INTO events (event) VALUES (?)", rows)
+                    self._db.execute("PRAGMA wal_checkpoint(FULL)")
+                    _delete(path)
 
     def _keep_synced(self) -> None:
         """A commit survives a kill at once. This is the slow part, which a power cut needs."""
@@ -131,7 +155,7 @@ class DiskBacklog(Backlog):
                 self._closed.wait(_SYNC_S)
 
 
-def on_disk(store: Path, receiver: str) -> Backlog:
+def backlog_of(store: Path, receiver: str) -> Backlog:
     """Beside that store; or in memory, if nothing can be written there."""
     folder = store.with_name(f"{store.name}.outbox")
     try:
@@ -141,7 +165,22 @@ def on_disk(store: Path, receiver: str) -> Backlog:
         return Backlog()
 
 
+def _delete(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
 def _opened(path: Path) -> sqlite3.Connection:
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            sound = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+    except sqlite3.OperationalError:  # no fault of the file's
+        raise
+    except sqlite3.DatabaseError:
+        sound = False
+    if not sound:
+        log.warning("%s is damaged. The events that waited in it are lost.", path)
+        _delete(path)
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     db.executescript(
         "PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
@@ -158,8 +197,7 @@ def _drop_forsaken(folder: Path, own: Path) -> None:
         with suppress(OSError, Timeout):
             if path != own and path.stat().st_mtime < time.time() - _FORSAKEN_S:
                 with FileLock(lock, timeout=0):
-                    for suffix in ("", "-wal", "-shm"):
-                        Path(f"{path}{suffix}").unlink(missing_ok=True)
+                    _delete(path)
 
 
 def _stripped(event: Event) -> str:

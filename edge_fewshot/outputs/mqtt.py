@@ -18,7 +18,7 @@ from ..live.senders import BROKER
 from ..live.totals import Totals
 from ..tracking.events import Event
 from . import home_assistant
-from .backlog import on_disk
+from .backlog import backlog_of
 from .outbox import NotDeliveredError, Outbox
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Mqtt:
         self._ready_at = math.inf
         self._connection: Connection | None = None
         self._follow_totals()
-        backlog = on_disk(live.recognizer.store.path, f"{broker} {device}")
+        backlog = backlog_of(live.recognizer.store.path, f"{broker} {device}")
         # What stopped the last run may have stopped the broker too.
         self._was_away = bool(len(backlog))
         self.outbox = Outbox(str(broker), self._publish, backlog)

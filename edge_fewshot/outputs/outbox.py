@@ -60,11 +60,13 @@ class Outbox:
                 min(self.closing_s, deadline - time.monotonic())
             ):
                 pass
-            if left := len(self._waiting):
-                fate = (
-                    "They are kept for the next run" if self._waiting.lasting else "They are lost"
-                )
-                log.warning("%s did not get the last %d events. %s.", self._name, left, fate)
+            kept = self._waiting.on_disk
+            for count, fate in (
+                (kept, "kept for the next run"),
+                (len(self._waiting) - kept, "lost"),
+            ):
+                if count:
+                    log.warning("%s did not get %d events. They are %s.", self._name, count, fate)
             self.closed.set()
             self._waiting.close()
             self._changed.notify_all()
@@ -77,7 +79,7 @@ class Outbox:
                 if self.closed.is_set():
                     return
                 number, event = self._waiting.first()
-            if not self._delivered(event, warn=not retry_s):
+            if event and not self._delivered(event, warn=not retry_s):
                 retry_s = min(max(2 * retry_s, _FIRST_RETRY_S), _LONGEST_RETRY_S)
                 if self._hurry.wait(retry_s):
                     self.closed.wait(_FIRST_RETRY_S)

@@ -10,7 +10,7 @@ from ..camera.network import without_secrets
 from ..errors import InputError
 from ..times import iso
 from ..tracking.events import Event
-from .backlog import on_disk
+from .backlog import backlog_of
 from .outbox import NotDeliveredError, Outbox
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Webhook:
         self._as_of_now = as_of_now
         self._address, self._name = address, f"The webhook at {without_secrets(address)}"
         self._session = _Session()
-        self.outbox = Outbox(self._name, self._post, on_disk(store, address))
+        self.outbox = Outbox(self._name, self._post, backlog_of(store, address))
 
     def close(self) -> None:
         self.outbox.close()

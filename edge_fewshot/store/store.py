@@ -21,6 +21,9 @@ MOST_SNAPS = 1_000
 
 _SNAPS = "snaps JOIN classes ON classes.id = class WHERE digest NOTNULL"
 
+MEMBER = "sync group"
+"""The setting that a store has once it has been synced."""
+
 
 class Store(Database):
     """A class that has expired is never shown, whether or not it has been erased yet."""

@@ -8,7 +8,7 @@ last. So a device that is killed midway leaves no half of a change, such as of t
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -17,10 +17,10 @@ from ..store.database import new_id
 from ..store.loading import revision_of
 from ..store.merging import bring_in, lacking
 from ..store.rules import Facts, combined
-from .link import AT_ONCE, Link, Message
+from .link import AT_ONCE, Link, Message, TooLargeError
 from .parcels import Parcels, parcel_of
 from .peers import Peers
-from .records import Record, digest_of, packed, records_of, unpacked
+from .records import ERASED, Record, digest_of, packed, records_of, unpacked
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Exchange:
         self._revision: object = None
         self._due_at: float | None = 0.0
         self._filling_since: float | None = None
-        self.digest = ""
+        self.digest = self.problem = ""
         self._read_own()
 
     @property
@@ -91,14 +91,14 @@ class Exchange:
         changed = self._read_own()
         if not (changed or (self._due_at is not None and self._due_at <= time.monotonic())):
             return
-        self._due_at = None
+        self._due_at, self.problem = None, ""
         shown = {record.key: record for record in self._retained.values()}
         # Those of the broker again, because a restore takes a store back behind them.
         theirs = [r for r in {*self._news, *shown.values()} if not self._has(r)]
         unavailable = self._bring_in(theirs) if theirs else set()
         self._news = []
         self._read_own()
-        left_alone = self._of_doubtful_expiry(shown)
+        left_alone = self._outvoted(shown)
         listed = {snap for r in theirs if r.key not in left_alone for snap in r.pictures()}
         self._clear_pictures(listed - unavailable)
         abandoned = self._abandoned()
@@ -146,25 +146,24 @@ class Exchange:
     def _facts(self, record: Record) -> Facts:
         facts, own = record.facts(), self._own.get(record.key)
         # A clock that has not even reached the time when an expiry was set cannot judge it.
-        early = any(known.expires.at > time.time() for known in facts.classes.values())
+        # A stamp beyond the expiry itself only follows another's, and is no such time.
+        stamps = (known.expires.at for known in facts.classes.values())
+        early = any(time.time() < at < (record.until or 0) for at in stamps)
         if record.lapsed and record.until and early and own and own.until == record.until:
             facts.lapsed.add(record.until)
             facts.erased |= dict.fromkeys(facts.classes, 0.0)  # so that its visits go too
         return facts
 
-    def _of_doubtful_expiry(self, shown: dict[str, Record]) -> set[str]:
-        """The classes that have expired by some clocks only. Neither side undoes the other."""
-        now, doubtful = self._peers.group_time(), set()
+    def _outvoted(self, shown: dict[str, Record]) -> set[str]:
+        """The classes on whose expiry this clock differs from most. The others decide those."""
+        now, group_now, outvoted = time.time(), self._peers.group_time(), set()
         for key, own in self._own.items():
-            theirs = shown.get(key)
-            if not own.until or (theirs and self._has(theirs)):
-                continue
-            if own.lapsed and own.until > now:
-                self._again_at(time.monotonic() + min(own.until - now, _ABANDONED_S))
-                doubtful.add(key)
-            elif theirs and theirs.lapsed and theirs.until == own.until and own.pictures():
-                doubtful.add(key)
-        return doubtful
+            if own.until and not (key in shown and self._has(shown[key])):
+                early = own.lapsed and group_now < own.until
+                if early or (now < own.until <= group_now and own.pictures()):
+                    self._again_at(time.monotonic() + _ABANDONED_S)
+                    outvoted.add(key)
+        return outvoted
 
     def _clear_pictures(self, listed: set[str]) -> None:
         """Those that the store no longer has, with any that an interrupted upload left."""
@@ -197,19 +196,30 @@ class Exchange:
         if new:
             left = json.loads(self._store.setting(_UPLOADING) or "[]")
             self._store.set(_UPLOADING, json.dumps([*{*new, *left}]))
-        for snap_ids in _slices(new, _PICTURES_AT_ONCE):
-            for snap_id in snap_ids:
-                if parcel := parcel_of(self._store, snap_id):
-                    self._link.retain("picture", snap_id, parcel)
-            self._link.settle()
-            self._tick(self.filling)
-        if records:
+        unsent = self._send_pictures(new)
+        if records := [record for record in records if unsent.isdisjoint(record.pictures())]:
             self._send_records(records)
         if self._store.setting(_UPLOADING):
             self._clear_pictures(set())
             self._store.set(_UPLOADING, "")
         self._filling_since = None
         return True
+
+    def _send_pictures(self, snap_ids: Sequence[str]) -> set[str]:
+        """Returns those that the broker refuses."""
+        refused = set()
+        for some in _slices(snap_ids, _PICTURES_AT_ONCE):
+            for snap_id in some:
+                try:
+                    if parcel := parcel_of(self._store, snap_id):
+                        self._link.retain("picture", snap_id, parcel)
+                except TooLargeError as error:
+                    self.problem = str(error)
+                    refused.add(snap_id)
+                    self._again_at(time.monotonic() + _LONGEST_WAIT_S)
+            self._link.settle()
+            self._tick(self.filling)
+        return refused
 
     def _has_its_turn(self) -> bool:
         """Or every device would fill an emptied broker at the same time."""
@@ -224,8 +234,10 @@ class Exchange:
     def _send_records(self, records: Collection[Record]) -> None:
         batch, now = new_id(), time.monotonic()
         if len(records) > 1:
-            self._link.retain("batch", batch, packed(records))
-        for some in _slices([*records], AT_ONCE):
+            with suppress(TooLargeError):  # better one by one than not at all
+                self._link.retain("batch", batch, packed(records))
+        # Erasures first, in case there is no batch.
+        for some in _slices(sorted(records, key=lambda r: not r.key.startswith(ERASED)), AT_ONCE):
             for record in some:
                 self._link.retain("record", record.key, packed([record]))
                 sent = self._sent.get(record.key)

@@ -13,7 +13,7 @@ EVERY_S = 10.0
 _PRESENT_S = 3.5 * EVERY_S
 # A device that has not been heard for this long is no longer listed.
 _RETIRED_S = 180 * 86_400
-_CLOCK_OFF_S = 60
+CLOCK_OFF_S = 60
 
 
 class Greeting(NamedTuple):
@@ -77,6 +77,6 @@ class Peers:
             _, name, _, _, at, theirs, _ = heard.greeting
             off_s = 0.0 if heard.live_s is None else heard.its_time - now
             if now - (at := min(at - off_s, now)) < _RETIRED_S:
-                clock_off_s = round(off_s) if abs(off_s) > _CLOCK_OFF_S else 0
+                clock_off_s = round(off_s) if abs(off_s) > CLOCK_OFF_S else 0
                 found.append(Device(name, moment(at), heard.present, theirs != digest, clock_off_s))
         return sorted(found, key=lambda device: device.name)

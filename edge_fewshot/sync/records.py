@@ -16,6 +16,9 @@ from ..store import facts as tables
 from ..store.rules import ClassFact, Facts, SnapFact, Stamped, expiries
 from ..store.store import Store
 
+ERASED = "erased"
+"""The keys of the erasures' records start so."""
+
 
 class Record(NamedTuple):
     key: str
@@ -51,7 +54,7 @@ def records_of(store: Store) -> dict[str, Record]:
             lapsed = bool(until and until <= now and not snaps[class_id])
             records[class_id] = Record(class_id, text, until, lapsed)
     for erasure in sorted(state.erased.items()):
-        erased[f"erased {zlib.crc32(erasure[0].encode()) % 256}"].append(erasure)
+        erased[f"{ERASED} {zlib.crc32(erasure[0].encode()) % 256}"].append(erasure)
     return records | {key: Record(key, json.dumps([[], [], own])) for key, own in erased.items()}
 
 
@@ -63,8 +66,8 @@ def digest_of(records: Mapping[str, Record]) -> str:
 
 
 def packed(records: Iterable[Record]) -> bytes:
-    return json.dumps([*records]).encode()
+    return zlib.compress(json.dumps([*records]).encode())
 
 
 def unpacked(content: bytes) -> list[Record]:
-    return [*map(Record._make, json.loads(content))]
+    return [*map(Record._make, json.loads(zlib.decompress(content)))]

@@ -24,6 +24,8 @@ _COST = 2**15
 class StrangeMessageError(EdgeFewshotError):
     """It was left alone."""
 
+    mark: bytes | None = None
+
 
 class OtherGroupError(StrangeMessageError):
     """It is from a device that this one cannot sync with."""
@@ -60,7 +62,11 @@ class Seal:
         start = len(_MAGIC + _FORMAT) + _MARK_BYTES
         head, body = message[:start], message[start:]
         if head.startswith(_MAGIC) and len(body) > _BLOCK:
-            self._check_group(head)
+            try:
+                self._check_group(head)
+            except OtherGroupError as error:
+                error.mark = head[-_MARK_BYTES:]
+                raise
         try:
             nonce, text = body[:_NONCE_BYTES], body[_NONCE_BYTES:]
             return self._cipher.decrypt(nonce, text, head + topic.encode()).rstrip(b"\0")[:-1]
