@@ -1,17 +1,21 @@
 PYTHON ?= python3
 VENV := .venv
 EXPORT_VENV := .venv-export
+LOWEST_VENV := .venv-lowest
 HA_VENV := .venv-home-assistant
 # Home Assistant needs a newer Python than this project does.
 HA_PYTHON ?= python3.14
 
-.PHONY: demo test test-export test-slow test-large test-home-assistant lint bench endurance
+.PHONY: demo test test-lowest test-export test-slow test-large test-home-assistant lint bench endurance
 
 demo: $(VENV)/runtime
 	$(VENV)/bin/edge-fewshot demo
 
 test: $(VENV)/dev
 	$(VENV)/bin/pytest -n 3 --dist loadfile
+
+test-lowest: $(LOWEST_VENV)/installed
+	$(LOWEST_VENV)/bin/pytest $(LOWEST_TESTS)
 
 test-export: $(EXPORT_VENV)/export
 	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m "export and not large and not slow"
@@ -38,7 +42,7 @@ bench: $(VENV)/runtime
 endurance: $(VENV)/runtime
 	for script in soak kills full_disk first_runs sync_faults outages; do $(VENV)/bin/python benchmarks/$$script.py || exit; done
 
-$(VENV)/bin/python $(EXPORT_VENV)/bin/python:
+$(VENV)/bin/python $(EXPORT_VENV)/bin/python $(LOWEST_VENV)/bin/python:
 	$(PYTHON) -m venv $(firstword $(subst /, ,$@))
 
 $(VENV)/runtime: pyproject.toml | $(VENV)/bin/python
@@ -51,6 +55,11 @@ $(VENV)/dev: pyproject.toml | $(VENV)/bin/python
 
 $(EXPORT_VENV)/export: pyproject.toml | $(EXPORT_VENV)/bin/python
 	$(EXPORT_VENV)/bin/python -m pip install --quiet --no-compile -e ".[export,words,plot]" hypothesis pexpect pytest pytest-timeout
+	touch $@
+
+$(LOWEST_VENV)/installed: pyproject.toml | $(LOWEST_VENV)/bin/python
+	$(PYTHON) .ci/lowest.py >$(LOWEST_VENV)/constraints.txt
+	$(LOWEST_VENV)/bin/python -m pip install --quiet -c $(LOWEST_VENV)/constraints.txt -e ".[all]" hypothesis jinja2 pexpect pytest pytest-timeout
 	touch $@
 
 $(HA_VENV)/installed:

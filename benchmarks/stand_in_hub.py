@@ -10,6 +10,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
         hub.asked.append((self.path, start))
         body = hub.files.get(self.path[1:].partition("/resolve/")[0], b"")[start:]
+        if any(f"/resolve/{revision}/" in self.path for revision in hub.lacks):
+            body = b""
         self.send_response(404 if not body else 206 if start else 200)
         self.send_header("Content-Length", str(len(body)))
         with suppress(ConnectionError):
@@ -22,9 +24,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def stand_in_hub(files):
-    """Serves `files` by repository at `address`, and cuts each answer after `cut` bytes if set."""
+    """Serves `files` by repository at `address`, and cuts each answer after `cut` bytes if set.
+
+    It has every revision but those in `lacks`.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
-        hub.files, hub.asked, hub.cut = files, [], None
+        hub.files, hub.asked, hub.cut, hub.lacks = files, [], None, []
         hub.address = f"http://127.0.0.1:{hub.server_port}"
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         try:

@@ -11,7 +11,6 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 # Their own logs repeat our errors, and can hold a camera's password.
 os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
     from .answering import Match

@@ -36,6 +36,10 @@ class CameraError(EdgeFewshotError):
     """A source gives no frames."""
 
 
+class PinError(EdgeFewshotError):
+    """This device cannot give a GPIO pin."""
+
+
 class BrokerError(EdgeFewshotError):
     """An MQTT broker cannot be reached, or cannot be used."""
 

@@ -175,8 +175,10 @@ def _from_array(pixels: Pixels) -> Photo:
 
 @cache
 def _register_heif() -> None:
-    from pi_heif import register_heif_opener
-
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError as error:
+        raise InputError("needs a HEIC decoder. Run 'pip install pillow-heif'.") from error
     register_heif_opener(thumbnails=False)
 
 

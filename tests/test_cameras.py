@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from edge_fewshot.images import to_jpeg
 from support import (
     MUG,
     Running,
+    certificate,
     free_port,
     listening,
     program,
@@ -135,7 +137,7 @@ def test_mjpeg_and_a_slow_reader_gets_the_newest_frame():
 class Rtsp:
     """mediamtx, fed by ffmpeg."""
 
-    def __init__(self, folder, frames):
+    def __init__(self, folder, frames, key_frames=15, tls=()):
         self.port, self.folder, self.stack = free_port(), folder, ExitStack()
         self.clip = write_video(folder / "clip.mp4", frames)
         off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
@@ -143,13 +145,18 @@ class Rtsp:
         users = f"authInternalUsers:\n- {{user: me, pass: hunter2, permissions: {rights}}}\n"
         listen = f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n"
         listen += "readTimeout: 90s\nwriteTimeout: 90s\n"  # or a freeze would also end ffmpeg
+        self.key_frames, secure_port = key_frames, free_port()
+        if tls:
+            listen += f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{secure_port}\n"
+            listen += f"rtspServerCert: {tls[0]}\nrtspServerKey: {tls[1]}\n"
+        self.secure = f"rtsps://me:hunter2@127.0.0.1:{secure_port}/cam"
         (folder / "mediamtx.yml").write_text(f"{off}{users}{listen}paths:\n  cam:\n")
         self.address = f"rtsp://me:hunter2@127.0.0.1:{self.port}/cam"
 
     def start(self):
         self.server = self.stack.enter_context(started(program("mediamtx"), cwd=self.folder))
         wait_for(lambda: listening(self.port))
-        encode = "-c:v libx264 -preset ultrafast -tune zerolatency -g 15 -qp 12"
+        encode = f"-c:v libx264 -preset ultrafast -tune zerolatency -g {self.key_frames} -qp 12"
         encode += " -f rtsp -rtsp_transport tcp"
         feed = (
             program("ffmpeg"),
@@ -187,6 +194,29 @@ def test_rtsp_killed_frozen_and_restarted(shop, tmp_path):
                 run.expect(label=MUG)
     assert "127.0.0.1" in "".join(run.notes)
     assert "hunter2" not in f"{run.notes}{run.events}"
+
+
+def test_an_encrypted_stream_with_few_key_frames_and_each_cause_of_failure(tmp_path, monkeypatch):
+    def first_frame(address):
+        with Camera(address) as camera:
+            return next(frame for frame in camera if isinstance(frame, Frame))
+
+    tls = certificate(tmp_path)
+    rtsp = Rtsp(tmp_path, showing(MUG, 2), key_frames=12 * 15, tls=tls)
+    monkeypatch.setenv("SSL_CERT_FILE", "")
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with pytest.raises(CameraError, match="cannot be reached"):
+        first_frame(rtsp.secure)
+    assert b"BEGIN CERTIFICATE" in Path(os.environ["SSL_CERT_FILE"]).read_bytes()
+    with rtsp.stack:
+        rtsp.start()
+        time.sleep(1.5)  # the first key frame has gone by
+        with pytest.raises(CameraError, match="not trusted"):
+            first_frame(rtsp.secure)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tls[0]))
+        assert first_frame(rtsp.secure).pixels.shape == (480, 640, 3)
+        with pytest.raises(CameraError, match="user name and password"):
+            first_frame(rtsp.secure.replace("hunter2", "wrong"))
 
 
 def test_rtsp_lag_does_not_grow_behind_a_slow_model(tmp_path):

@@ -244,6 +244,8 @@ def test_settings_come_from_option_then_environment_then_file(shop, tmp_path):
     [
         (b'sorce = "0"', "Did you mean 'source'?"),
         (b"source = picam", "line 1"),
+        (rb'store = "data\new.db"', "single quotes"),
+        (rb'gate-for = ["a", "\tb"]', "single quotes"),
         (b"rotate = 45", "'rotate'"),
         (b"[mqtt]\nhost = 1", "no sections"),
         ('source = "0"'.encode("utf-16"), "Save it as UTF-8"),

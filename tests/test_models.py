@@ -66,6 +66,13 @@ def test_an_interrupted_download_resumes(hub):
     assert hub.asked[1][1] > 4_000_000
 
 
+@pytest.mark.parametrize("lacking", ["main", CARD.weights.revision])
+def test_the_pinned_revision_comes_first_and_then_main(hub, lacking):
+    hub.lacks = [lacking]
+    assert fetch(CARD.weights, silent).stat().st_size == CARD.weights.size
+    assert "/resolve/bbd144b3" in hub.asked[0][0]
+
+
 def test_the_face_models_download_and_are_checked(hub, data, tmp_path):
     hub.files = {
         file.repository: (data / "face_models" / file.name).read_bytes() for file in (YUNET, SFACE)

@@ -5,19 +5,20 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 import cv2
 
 from ..errors import CameraError, InputError
 from ..images import Pixels, shrunk
-from .feed import STALL_S, Resolution
+from .feed import OPEN_S, STALL_S, Resolution
 from .sources import SourceName, parse_source
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 # The longest wait is short, because a retry costs little and a missed visitor much.
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 1.5
-_STARTING_S, _STUCK_S = 15, 30
+_STARTING_S, _STUCK_S = 15, 45
 _TICK_S = 0.25
 
 
@@ -78,6 +79,10 @@ class Camera:
         """For a paced source: the time that a frame would have if it came now."""
         return time.monotonic() - self._started
 
+    @property
+    def _open(self) -> bool:
+        return not self._closed.is_set()
+
     def __enter__(self) -> Self:
         return self
 
@@ -91,17 +96,17 @@ class Camera:
             self._changed.notify_all()
         if self._thread:
             # It must be out of OpenCV before the interpreter ends.
-            self._thread.join(2 * STALL_S)
+            self._thread.join(OPEN_S + 1)
 
     def __iter__(self) -> Iterator[Frame | NoFrame]:
         return self._newest_frames() if self.paced else self._frames()
 
     def _frames(self) -> Iterator[Frame]:
         with closing(self._source.open()) as feed:
-            for pixels, time_s in feed:
+            for pixels, time_s in filter(None, takewhile(lambda _: self._open, feed)):
                 if self.paced and not self._source.live:
                     self._closed.wait(time_s - self.now_s)
-                if self._closed.is_set():
+                if not self._open:
                     return
                 frame = Frame(self._upright(pixels), self.now_s if self._source.live else time_s)
                 with self._changed:
@@ -120,7 +125,7 @@ class Camera:
     def _capture(self) -> None:
         retry_s = _FIRST_RETRY_S
         try:
-            while not self._closed.is_set():
+            while self._open:
                 self._tried_s = self.now_s
                 try:
                     for _ in self._frames():
@@ -144,7 +149,7 @@ class Camera:
             self._thread = threading.Thread(target=self._capture, name="camera", daemon=True)
             self._thread.start()
         given = None
-        while not self._closed.is_set():
+        while self._open:
             with self._changed:
                 if self.newest is given and not self._ended:
                     self._changed.wait(_TICK_S)

@@ -12,8 +12,14 @@ It opens its device when first advanced, releases it when closed, and raises `Ca
 the device fails. Only a recording ends.
 """
 
+SlowFeed: TypeAlias = Generator[tuple[Pixels, float] | None, None, None]
+"""The same, but it may yield None until its first picture, so that it can be closed."""
+
 Resolution: TypeAlias = tuple[int, int]
 """Width and height."""
 
 STALL_S = 3.0
 """A camera that sends nothing for this long is lost."""
+
+OPEN_S = 7.0
+"""No call to a stream lasts longer. To open one, FFmpeg may listen to it for five seconds."""

@@ -4,10 +4,12 @@ Picamera2 would need the system's NumPy, which clashes with the one that OpenCV 
 """
 
 import os
+import re
 import select
 import shutil
 import subprocess
 import tempfile
+from dataclasses import dataclass
 
 from ..errors import CameraError
 from ..images import decoded
@@ -16,29 +18,66 @@ from .feed import STALL_S, Feed, Resolution
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _STARTING_S = 10
 _LARGEST_FRAME = 1 << 25
+_WIDTH, _FPS = 1024, 15
+# A mode that sees this share of the widest mode's area counts as uncropped.
+_WHOLE = 0.95
+_MODE = re.compile(r"(\d+)x(\d+) \[([\d.]+) fps - \(\d+, \d+\)/(\d+)x(\d+) crop\]")
+
+
+@dataclass(frozen=True)
+class _Mode:
+    width: int
+    height: int
+    fps: float
+    area: int
+    """How much of the sensor it sees."""
 
 
 def _program() -> str | None:
     return shutil.which("rpicam-vid") or shutil.which("libcamera-vid")
 
 
-def has_picam() -> bool:
-    if not (program := _program()):
-        return False
+def _listing(program: str) -> str:
     try:
-        listing = subprocess.run([program, "--list-cameras"], capture_output=True, timeout=10)
+        done = subprocess.run([program, "--list-cameras"], capture_output=True, timeout=10)
     except subprocess.TimeoutExpired:
-        return False
-    return b"Available cameras" in listing.stdout + listing.stderr
+        return ""
+    return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def has_picam() -> bool:
+    return (program := _program()) is not None and "Available cameras" in _listing(program)
+
+
+def _modes(listing: str, number: int) -> list[_Mode]:
+    own = re.search(rf"^{number} : .*?(?=^\d+ : |\Z)", listing, re.MULTILINE | re.DOTALL)
+    return [
+        _Mode(int(width), int(height), float(fps), int(across) * int(down))
+        for width, height, fps, across, down in _MODE.findall(own[0] if own else "")
+    ]
+
+
+def _size_flags(modes: list[_Mode], resolution: Resolution | None) -> str:
+    """Left to itself, `rpicam-vid` takes a small mode that sees only the sensor's middle."""
+    width, height = resolution or (_WIDTH, _WIDTH * 3 // 4)
+    if not modes:
+        return f"--width {width} --height {height}"
+    usable = [mode for mode in modes if mode.fps >= _FPS] or modes
+    whole = [mode for mode in usable if mode.area >= _WHOLE * max(m.area for m in usable)]
+    mode = min(whole, key=lambda mode: (max(0, width - mode.width), mode.width))
+    if not resolution:
+        # Another shape would be cropped too.
+        height = 2 * round(width * mode.height / mode.width / 2)
+    return f"--width {width} --height {height} --mode {mode.width}:{mode.height}"
 
 
 def picam_feed(number: int, resolution: Resolution | None) -> Feed:
     if not (program := _program()):
         raise CameraError("rpicam-vid is not installed. Run 'sudo apt install rpicam-apps-lite'.")
-    width, height = resolution or (1024, 768)
+    size = _size_flags(_modes(_listing(program), number), resolution)
     flags = (
-        f"-t 0 -n --camera {number} --codec mjpeg -q 85 --width {width} --height {height} "
-        "--framerate 15 --autofocus-mode continuous --flush -o -"
+        f"-t 0 -n --camera {number} --codec mjpeg -q 85 {size} "
+        f"--framerate {_FPS} --autofocus-mode continuous --flush -o -"
     )
     with (
         tempfile.TemporaryFile() as complaints,

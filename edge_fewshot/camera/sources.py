@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ..errors import CameraError
 from .demo import demo_feed
-from .feed import Feed, Resolution
+from .feed import Feed, Resolution, SlowFeed
 from .network import network_feed, without_secrets
 from .picam import has_picam, picam_feed
 from .recording import recording_feed
-from .webcam import webcam_feed, webcam_numbers
+from .webcam import PRIVACY, ask_permission, webcam_feed, webcam_numbers
 
 SourceName = int | str | os.PathLike[str] | None
 
@@ -21,7 +21,7 @@ SourceName = int | str | os.PathLike[str] | None
 class Source:
     name: str
     """Safe to show."""
-    open: Callable[[], Feed]
+    open: Callable[[], SlowFeed]
     live: bool = True
     """False if its frames bring their own times, and can be read faster than that."""
     endless: bool = True
@@ -29,6 +29,7 @@ class Source:
 
 def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
     if source is None:
+        ask_permission()
         return Source("the camera", lambda: _any_feed(resolution))
     text = str(source)
     if not isinstance(source, os.PathLike):
@@ -39,6 +40,7 @@ def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
         if re.match(r"(rtsps?|https?)://", text, re.IGNORECASE):
             return Source(without_secrets(text), lambda: network_feed(text))
         if re.fullmatch(r"[0-9]{1,3}", text) or text.startswith(("/dev/video", "/dev/v4l/")):
+            ask_permission()
             return Source(f"camera {text}", lambda: _numbered_feed(text, resolution))
     if not os.path.isfile(text):  # noqa: PTH113
         raise CameraError(
@@ -69,6 +71,6 @@ def _any_feed(resolution: Resolution | None) -> Feed:
         else:
             yield from feed
     raise next(iter(failures), None) or CameraError(
-        "No camera was found. Plug one in, or name a stream or a video file with --source. "
-        "'--source demo' needs no camera."
+        f"No camera was found. Plug one in, and {PRIVACY}. Or name a stream or a video file with "
+        "--source. '--source demo' needs no camera."
     )

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Callable
@@ -94,6 +95,12 @@ def read_config(path: Path) -> dict[str, Value]:
             raise click.UsageError(f"{path}: there is no setting '{name}'. {_advice(key)}")
         if key in values:
             raise click.UsageError(f"{path}: '{key}' is set twice. Keep one.")
+        for text in value if isinstance(value, list) else [value]:
+            if re.search(r"[\0-\x1f]", str(text).rstrip()):
+                raise click.UsageError(
+                    f"{path}: '{key}' has a line break or a tab in it. Between double quotes, \\n "
+                    "and \\t mean those, so put single quotes around a path with backslashes."
+                )
         values[key] = _value(_KNOWN[key], value, path)
     return values
 

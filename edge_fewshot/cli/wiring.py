@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..broker import Broker, device_name
-from ..errors import InputError
+from ..errors import InputError, PinError
 from ..live.loop import Live
 from ..outputs.history import History
 from ..outputs.outbox import Outbox
@@ -67,7 +67,10 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
     if given.get("button") is not None or given.get("led") is not None:
         from ..controls.button import Panel
 
-        closed(Panel(live, given["button"], given["led"]))
+        try:
+            closed(Panel(live, given["button"], given["led"]))
+        except PinError as error:
+            note(f"Going on without the button and the LED. {error}")
     if given.get("gate") is not None:
         from ..outputs.gate import Gate
 

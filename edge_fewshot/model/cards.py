@@ -23,6 +23,7 @@ class HubFile:
     name: str
     sha256: str
     size: int
+    revision: str = "main"
 
 
 YUNET = HubFile(
@@ -30,12 +31,14 @@ YUNET = HubFile(
     "face_detection_yunet_2023mar_int8bq.onnx",
     "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
     122_489,
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 SFACE = HubFile(
     "opencv/face_recognition_sface",
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     10_667_852,
+    "3d7082438a6e4551e840c9b2bb60b71e8da4b524",
 )
 
 

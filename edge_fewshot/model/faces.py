@@ -17,12 +17,13 @@ from .supply import built
 FACE_SIDE = 112
 MARGIN = 24
 """A face's picture has this much more on each side than SFace takes, for people to look at."""
+_SILENT = 0
 
 
 class FaceDetector:
     def __init__(self, path: Path) -> None:
         # It warns of its own defaults, if it was imported before this package.
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        getattr(cv2.utils, "logging", cv2).setLogLevel(_SILENT)  # in `cv2` itself until 4.12
         try:
             # From bytes, because OpenCV cannot open every path on Windows.
             weights, none = np.fromfile(path, np.uint8), np.zeros(0, np.uint8)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import partial
 from pathlib import Path
 
 from ..errors import ModelError
@@ -60,16 +61,26 @@ def _why_not_own(file: HubFile) -> str:
     return ""
 
 
+def _address(file: HubFile, revision: str) -> str:
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    return f"{hub}/{file.repository}/resolve/{revision}/{file.name}"
+
+
 def _download(file: HubFile, path: Path, progress: Progress) -> None:
     import requests
 
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    address = f"{hub}/{file.repository}/resolve/main/{file.name}"
+    address = _address(file, file.revision)
     part = path.with_name(f"{path.name}.part")
     kept = part.stat().st_size if part.exists() else 0
     resume = {"Range": f"bytes={kept}-"} if 0 < kept < file.size else {}
+    get = partial(requests.get, headers=resume, stream=True, timeout=_TIMEOUTS_S)
     try:
-        with requests.get(address, headers=resume, stream=True, timeout=_TIMEOUTS_S) as response:
+        response = get(address)
+        if not response.ok:
+            # A mirror may lack the revision, or the repository may have dropped its history.
+            response.close()
+            response = get(address := _address(file, "main"))
+        with response:
             response.raise_for_status()
             with part.open("ab" if response.status_code == 206 else "wb") as out:
                 for chunk in response.iter_content(_CHUNK):
