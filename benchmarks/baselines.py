@@ -5,6 +5,7 @@ The centre square at 224 pixels, float ResNet-18, 512 pooled features, the highe
 
 import sys
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -12,8 +13,10 @@ import onnx
 
 from edge_fewshot.model.build import fold
 from edge_fewshot.model.cards import cards, graph_file
+from edge_fewshot.model.cpu import this_cpu
 from edge_fewshot.model.graphs import fill_weights
 from edge_fewshot.model.hub import fetch
+from edge_fewshot.model.synthetic import synthetic_picture
 from edge_fewshot.progress import silent
 
 CARD = cards()["resnet18-plain"]
@@ -64,6 +67,23 @@ def open_vino(path, threads):
     return lambda batch: compiled(batch)[0]
 
 
+def open_vino_int8(path, threads):
+    """The fastest peer: the same recipe, quantised statically for this CPU."""
+    from onnxruntime.quantization import QuantType, quantize_static
+
+    feeds = ({"input": prepared(synthetic_picture(seed, 224))} for seed in range(32))
+    quantize_static(
+        path,
+        quantised := path.with_name("plain-int8.onnx"),
+        SimpleNamespace(get_next=lambda: next(feeds, None)),
+        op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
+        per_channel=True,
+        reduce_range=this_cpu() == "x86",
+        activation_type=QuantType.QUInt8,
+    )
+    return open_vino(quantised, threads)
+
+
 def opencv_dnn(path, threads):
     cv2.setNumThreads(threads)
     network = cv2.dnn.readNetFromONNX(str(path))
@@ -75,6 +95,7 @@ def runtimes():
         "ONNX Runtime": ("onnxruntime", onnx_runtime),
         "PyTorch": ("torchvision", pytorch),
         "OpenVINO": ("openvino", open_vino),
+        "OpenVINO with INT8": ("openvino", open_vino_int8),
         "OpenCV DNN": ("cv2", opencv_dnn),
     }
     return {name: load for name, (module, load) in known.items() if find_spec(module)}

@@ -23,6 +23,9 @@ from edge_fewshot.store.editing import editing
 COMMAND = [sys.executable, "-m", "edge_fewshot"]
 SNAPS = 3
 
+# An installed package has its bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def snaps_of(seed, count=SNAPS):
     """Turned too far from each other to count as near-duplicates."""
@@ -78,6 +81,16 @@ def seconds(action, times):
     """The median of several goes, after one to warm up."""
     action()
     return statistics.median(once(action) for _ in range(times))
+
+
+def in_turns(actions, turns, times):
+    """`seconds` for each action by its name. They take turns, so a busy spell slows them alike."""
+    taken = {name: [] for name in actions}
+    for _ in range(turns):
+        for name, action in actions.items():
+            taken[name].append(seconds(action, times))
+            time.sleep(0.1)  # some runtimes' threads go on spinning
+    return {name: statistics.median(each) for name, each in taken.items()}
 
 
 def ms(taken):

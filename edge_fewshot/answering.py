@@ -55,7 +55,8 @@ def _judged(subject: Subject, knowledge: Knowledge, strictness: float) -> Verdic
     """
     (pipeline, gallery), looks = knowledge, []
     for picture in _pictures(subject, gallery):
-        first = gallery.compare(pipeline.embedder.embed(picture), picture.mask is not None)
+        vector = pipeline.embedder.embed(picture, hurry=True)
+        first = gallery.compare(vector, picture.mask is not None)
         looks.append((first.scores.max(initial=0), picture, first))
         if looks[-1][0] >= 1:
             break

@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from .answering import Match, match
 from .cache import GalleryCache
 from .camera import Camera
-from .catalogue.importing import Imported, import_table
-from .catalogue.table import Table, read_table
 from .details import Details
 from .enrolment.commands import Amend, ById, Expiry, Forget, Join, Sources, Teach, Undo
 from .enrolment.editor import Editor
@@ -33,6 +31,10 @@ from .store.store import Store
 from .times import When
 from .tracking.events import Event
 from .watch import Watch
+
+if TYPE_CHECKING:
+    from .catalogue.importing import Imported
+    from .catalogue.table import Table
 
 StrPath = str | os.PathLike[str]
 
@@ -180,13 +182,17 @@ class Recognizer:
         """In place of all that the class had. Headings and values are text."""
         self.editor.run(Amend(label, details=details), self.cause)
 
-    def import_catalogue(self, path: StrPath, name_column: str | None = None) -> Imported:
+    def import_catalogue(self, path: StrPath, name_column: str | None = None) -> "Imported":
         """Add and update classes from a CSV or XLSX file. A bad row is skipped, and listed."""
+        from .catalogue.table import read_table
+
         file = Path(path).expanduser()
         return self.import_table(read_table(file, name_column), file.parent, self.cause)
 
-    def import_table(self, table: Table, photos: Path | None, cause: str) -> Imported:
+    def import_table(self, table: "Table", photos: Path | None, cause: str) -> "Imported":
         """The second half of that. `photos` is where their paths start; None leaves them out."""
+        from .catalogue.importing import import_table
+
         self.cache.pipeline()  # a new store gets its model
         return import_table(table, photos, self.store, self.editor, cause)
 

@@ -26,7 +26,7 @@ def remember_vectors():
     """Embed each picture once, however many episodes it is in."""
 
     def remembering(embed, known):
-        def once(embedder, picture):
+        def once(embedder, picture, **_):
             digest = hashlib.sha1(picture.pixels.tobytes() + picture.on().tobytes()).digest()
             key = embedder.identity, digest
             if key not in known:

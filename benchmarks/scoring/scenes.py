@@ -8,7 +8,7 @@ differ only in their last digits make one row.
 import json
 from collections import Counter, defaultdict
 from functools import partial
-from statistics import fmean
+from statistics import fmean, median
 
 from edge_fewshot import Camera
 from edge_fewshot.photos import class_folders
@@ -31,6 +31,7 @@ def _seen(folder, model):
 
 def _rates(events, truth):
     events, counted = [event for event in events if event.kind != "left"], defaultdict(list)
+    delays = []
     for visit in truth:
         own = [e for e in events if visit["start_s"] <= e.time_s <= visit["end_s"] + _LATE_S]
         names = {event.label for event in own} - {None}
@@ -39,11 +40,14 @@ def _rates(events, truth):
             counted["Named right"].append(names == {visit["label"]})
             counted["Named wrong"].append(bool(names - {visit["label"]}))
             counted["Right or offered"].append(visit["label"] in (names or offered))
+            if names == {visit["label"]}:
+                delays.append(min(e.time_s for e in own if e.label) - visit["start_s"])
         else:
             kind = "Look-alikes" if visit["role"] == "lookalike" else "Strangers"
             counted[f"{kind} named"].append(bool(names))
         counted["One arrival"].append(sum(event.kind == "arrived" for event in own) == 1)
-    return {name: fmean(hits) for name, hits in counted.items()}
+    rates = {name: fmean(hits) for name, hits in counted.items()}
+    return rates | ({"Seconds to a name": median(delays)} if delays else {})
 
 
 def _counts(events, truth):

@@ -11,8 +11,9 @@ from edge_fewshot import Recognizer
 from edge_fewshot.camera.demo import FPS, demo_frame
 from edge_fewshot.gallery.verdict import judge
 from edge_fewshot.photos import Upload
-from rig import COMMAND, ms, once, quietly, seconds, service, table
+from rig import COMMAND, cost, in_turns, ms, quietly, seconds, service, table
 
+_OURS = "edge-fewshot, 100 classes"
 _BARE = """
 import os, sys
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -24,21 +25,17 @@ session.run(None, {"picture": cv2.resize(cv2.imread(sys.argv[2]), (side, side))[
 
 
 def frames(bench):
-    ours = seconds(partial(bench.ours.classify, bench.frame), 300)
-    rows = [("edge-fewshot, 100 classes", ms(ours), "1")]
-    for name, load in baselines.runtimes().items():
-        answer = baselines.answering(load(bench.plain, bench.threads))
-        taken = seconds(partial(answer, bench.frame), 60)
-        rows.append((f"Plain recipe in {name}", ms(taken), f"{taken / ours:.1f}×"))
-    for name, taken in (("a close call", _close_call(bench)), ("finding too", _found(bench))):
-        rows.append((f"edge-fewshot, {name}", ms(taken), f"{taken / ours:.1f}×"))
-    table("A 640×480 frame to an answer", ["Path", "Median", "Ratio"], rows)
-
-
-def _close_call(bench):
     with Recognizer.open(bench.folder / "twins.db", threads=bench.threads) as twins:
         twins.enrol_all({"one": [bench.frame], "other": [bench.frame]})
-        return seconds(partial(twins.classify, bench.frame), 100)
+        answers = {_OURS: bench.ours.classify, "edge-fewshot, a close call": twins.classify}
+        for name, load in baselines.runtimes().items():
+            answers[f"Plain recipe in {name}"] = baselines.answering(
+                load(bench.plain, bench.threads)
+            )
+        taken = in_turns({n: partial(answer, bench.frame) for n, answer in answers.items()}, 15, 15)
+    taken["edge-fewshot, finding too"] = _found(bench)
+    rows = [(name, ms(each), f"{each / taken[_OURS]:.1f}×") for name, each in taken.items()]
+    table("A 640×480 frame to an answer", ["Path", "Median", "Ratio"], rows)
 
 
 def _found(bench):
@@ -55,8 +52,11 @@ def _found(bench):
 
 def start(bench):
     model = bench.ours.cache.pipeline().embedder.path
-    bare = seconds(lambda: quietly(sys.executable, "-c", _BARE, model, bench.small), 7)
-    ours = seconds(lambda: quietly(*COMMAND, "classify", bench.small, *bench.options()), 7)
+    commands = {
+        "bare": partial(quietly, sys.executable, "-c", _BARE, model, bench.small),
+        "ours": partial(quietly, *COMMAND, "classify", bench.small, *bench.options()),
+    }
+    bare, ours = in_turns(commands, 15, 1).values()
     print(f"\nStart to first answer, 100 classes: {ms(ours)}, {ours / bare:.2f}× a bare script.")
 
 
@@ -99,8 +99,9 @@ def folders(bench):
     }
     with Recognizer.open(bench.folder / "plain.db", model="resnet18-plain") as other:
         other.cache.pipeline()  # so that building the model is not timed
-    rows = [
-        (name, ms(once(partial(quietly, *COMMAND, *arguments, *options))))
-        for name, arguments in commands.items()
-    ]
-    table("Commands on 400 photos of 40 classes", ["Command", "Time"], rows)
+    rows = []
+    for name, arguments in commands.items():
+        start = time.perf_counter()
+        _, peak = cost(*COMMAND, *arguments, *options)
+        rows.append((name, ms(time.perf_counter() - start), f"{peak:.0f} MiB"))
+    table("Commands on 400 photos of 40 classes", ["Command", "Time", "Peak memory"], rows)

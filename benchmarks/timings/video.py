@@ -12,6 +12,7 @@ import requests
 
 import baselines
 from edge_fewshot import Recognizer
+from edge_fewshot.camera.recording import recording_feed
 from rig import COMMAND, cost, demo_video, service, table
 
 _SIZES = {"480p": (640, 480), "1080p": (1920, 1080)}
@@ -24,16 +25,25 @@ def watching(bench):
         for name, size in _SIZES.items()
     ]
     cases += [(Path(clip).parent.name or clip, clip, store) for clip, store in bench.scenes]
-    rows = []
+    rows, beyond = [], []
     for name, clip, store in cases:
         ours, peak = cost(*COMMAND, "run", "--source", clip, *bench.options(store))
         plain = _on_every_frame(clip, _baseline(bench, store))
-        decoding = _on_every_frame(clip, lambda _: None)
+        decoding = _decoding(clip)
+        beyond.append(ours - decoding)
         seconds = (f"{taken:.1f} s" for taken in (ours, decoding, plain))
         rows.append((name, *seconds, f"1/{plain / ours:.1f}", f"{peak:.0f} MiB"))
     head = ["Video", "Ours", "Decoding alone", "Every frame", "Share", "Our peak memory"]
     table("CPU seconds over a video", head, rows)
+    print(f"\nBeyond decoding, 1080p takes {beyond[1] / beyond[0]:.2f}× the CPU of 480p.")
     _empty_scene(bench)
+
+
+def _decoding(clip):
+    start = time.process_time()
+    for _ in recording_feed(Path(clip)):
+        pass
+    return time.process_time() - start
 
 
 def _baseline(bench, store):

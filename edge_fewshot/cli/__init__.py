@@ -3,6 +3,8 @@
 Commands import what is heavy only when they run, so that help and mistakes answer at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -81,5 +83,7 @@ def command() -> None:
 def main() -> None:
     # The matrices are small, and BLAS threads are many times slower when a core is busy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or Python ends by searching all that was imported for garbage, which takes a tenth of a start.
+    atexit.register(gc.freeze)
     set_up_output()
     command.main(sys.argv[1:], "edge-fewshot")

@@ -26,7 +26,7 @@ _NEIGHBOURS, _LEVELLING = 63, 0.6
 # The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
 # defined for one class and moves to the gallery's own as that grows.
 _WORLD = 3
-_ROWS_AT_ONCE, _BAND, _FEW = 256, 256, 10
+_ROWS_AT_ONCE, _BAND, _FEW = 256, 192, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +77,25 @@ class HeldOut:
     """
 
     def __init__(self, metric: Metric, clusters: int) -> None:
-        self._metric, self._weight = metric, clusters + _WORLD
+        self._metric, self._clusters = metric, clusters
 
-    def snap_to_cluster(self, cluster: Floats, index: int) -> Floats:
-        """(2,): one snap, whole and cut out, against the rest of its cluster (K, V, D)."""
-        cluster, centre = cluster.astype(np.float32), self._metric.centre
+    def snaps_to_cluster(self, cluster: Floats, count: int) -> Floats:
+        """(count, 2): the first snaps, whole and cut out, against the rest of a cluster (K, V, D).
+
+        Every vector that this needs is a weighted sum of the centred views. So it works on the
+        weights, under the views' Gram matrix, which is far smaller than the precision.
+        """
+        views = cluster.reshape(-1, cluster.shape[-1]) - self._metric.centre
+        gram = views @ self._metric.precision @ views.T
+        on_weights = HeldOut(Metric(np.zeros_like(gram[0]), gram), self._clusters)
+        weights = np.eye(len(views), dtype=np.float32).reshape(*cluster.shape[:2], -1)
+        return np.array([on_weights._snap_to_cluster(weights, index) for index in range(count)])
+
+    def _snap_to_cluster(self, cluster: Floats, index: int) -> Floats:
+        centre = self._metric.centre
         rest, own = np.delete(cluster, index, 0), cluster[index].mean(0)
         pull = (len(cluster) / len(rest)) ** 0.5 * (own - cluster.mean((0, 1)))
-        moved = centre + (prototype_of(rest) - prototype_of(cluster)) / self._weight
+        moved = centre + (prototype_of(rest) - prototype_of(cluster)) / (self._clusters + _WORLD)
         removed = np.vstack([cluster[index] - own + pull, _rows(cluster, centre)[-1]])
         added = _rows(rest, moved)[-1:]
         return self._cosines(cluster[index, :2], prototype_of(rest)[None], moved, removed, added)[
@@ -149,7 +160,9 @@ def fit_metric(clusters: Sequence[Floats], drawn: Floats) -> Metric:
             rows, waiting = np.concatenate(waiting), []
             # A band at a time, or the product would be a second matrix of the same size.
             for start in range(0, len(scatter), _BAND):
-                scatter[start : start + _BAND] += rows[:, start : start + _BAND].T @ rows
+                end = start + _BAND
+                scatter[start:end, :end] += rows[:, start:end].T @ rows[:, :end]
+    cv2.completeSymm(scatter, lowerToUpper=True)
     scale = cv2.blur(np.square(drawn).mean(0)[None], (_NEIGHBOURS, 1))[0] ** _LEVELLING
     snaps = min(sum(map(len, clusters)) / len(clusters), _ENOUGH_SNAPS)
     ridge = _RIDGE / snaps * scatter.diagonal().mean() * scale / scale.mean()

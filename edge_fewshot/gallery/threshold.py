@@ -127,8 +127,9 @@ def fit_thresholds(
 def _true_scores(held_out: HeldOut, clusters: Sequence[Floats]) -> Floats:
     """(N, 2): what a few of a class's snaps score for it, each as if it were left out."""
     cluster = max(clusters, key=len)
-    probes = range(min(len(cluster), _TRUE_PROBES) if len(cluster) > 1 else 0)
-    return np.array([held_out.snap_to_cluster(cluster, index) for index in probes]).reshape(-1, 2)
+    if len(cluster) == 1:
+        return np.zeros((0, 2))
+    return held_out.snaps_to_cluster(cluster, min(len(cluster), _TRUE_PROBES))
 
 
 def _own_factors(true: Sequence[Floats]) -> Floats:

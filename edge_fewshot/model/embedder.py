@@ -61,8 +61,11 @@ class Embedder(Protocol):
     @property
     def strangers(self) -> Strangers: ...
 
-    def embed(self, picture: Picture) -> Floats:
-        """The unit vector (D,) of a subject; on plain grey, if its outline is known."""
+    def embed(self, picture: Picture, hurry: bool = False) -> Floats:
+        """The unit vector (D,) of a subject; on plain grey, if its outline is known.
+
+        In a `hurry`, it may spend more CPU to answer sooner.
+        """
 
     def embed_closer(self, picture: Picture) -> Floats:
         """The same from another view, as a second opinion."""

@@ -64,7 +64,7 @@ class FaceEmbedder:
             raise ModelError(f"{path} is damaged. Delete it, and it is made again.") from error
         self._lock = threading.Lock()
 
-    def embed(self, picture: Picture) -> Floats:
+    def embed(self, picture: Picture, hurry: bool = False) -> Floats:
         face = resized(picture.pixels, FACE_SIDE + 2 * MARGIN)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         with self._lock:
             self._network.setInput(cv2.dnn.blobFromImage(face, swapRB=True))

@@ -34,7 +34,11 @@ def analysed(pixels: Pixels) -> Pixels:
     """A frame at the size at which it is analysed."""
     height, width = pixels.shape[:2]
     scale = (_PIXELS / (height * width)) ** 0.5 / CELL
-    return resized(pixels, *(CELL * max(4, round(side * scale)) for side in (width, height)))
+    across, down = (CELL * max(4, round(side * scale)) for side in (width, height))
+    if width > 4 * across:
+        # Every frame comes through here. This reads as many pixels of it as 640 × 480 has.
+        pixels = cv2.resize(pixels, (2 * across, 2 * down))
+    return resized(pixels, across, down)
 
 
 def cells_in(mask: Pixels) -> Floats:
