@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -57,6 +58,15 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and not {{"torch", "onnx"}} & 
     )
 
 
+def test_only_what_changes_a_vector_changes_the_identity():
+    def changed(**fields):
+        return replace(CARD, recipe=replace(CARD.recipe, **fields))
+
+    assert changed(apart=0.5).identity == CARD.identity == "bb6d9125fa9c4826"
+    assert changed(apart=0.5).edition != CARD.edition
+    assert changed(focus=0.5).identity != CARD.identity
+
+
 def test_an_interrupted_download_resumes(hub):
     hub.cut = 5_000_000
     with pytest.raises(ModelError, match="Try again"):
@@ -94,7 +104,7 @@ def test_offline_says_what_to_copy_where_and_that_works(hub, tmp_path, photos, m
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     enrol = ("enrol", MUG, photos / MUG, "--store", tmp_path / "store.db")
     said = cli(*enrol, code=1).stderr
-    assert "resnet18.tv_in1k/resolve/main/model.safetensors" in said
+    assert f"resnet18.tv_in1k/resolve/{CARD.weights.revision}/model.safetensors" in said
     assert "EDGE_FEWSHOT_MODELS" in said
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "model.safetensors").write_bytes(hub.files[CARD.weights.repository])

@@ -13,6 +13,14 @@ DEFAULT_MODEL = "resnet18"
 FACES = "faces"
 
 _FOLDER = files("edge_fewshot_models")
+# Released stores know these recipes by other identities. A new one would embed every snap again.
+_IN_STORES = {
+    "b6fc8486ac595523": "653814096355906d",  # dinov2-small
+    "d8ef782c8ba89e53": "8bcf0b16d0357e15",  # mobilenetv3
+    "a1199aa065d13a25": "da45aa4140500ba4",  # resnet18-plain
+    "46f0847126f4ced7": "bb6d9125fa9c4826",  # resnet18
+    "44106f46a6f4b66f": "b645707fd51faefc",  # siglip
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +73,13 @@ class Recipe:
 
     def identity(self, weights_sha256: str) -> str:
         """Equal for models whose vectors can be compared, whatever their precision."""
-        described = json.dumps([weights_sha256, asdict(self)])
-        return hashlib.sha256(described.encode()).hexdigest()[:16]
+        shaping = {name: value for name, value in asdict(self).items() if name != "apart"}
+        digest = _digest(weights_sha256, shaping)
+        return _IN_STORES.get(digest, digest)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -87,6 +100,11 @@ class Card:
     @property
     def identity(self) -> str:
         return self.recipe.identity(self.weights.sha256)
+
+    @property
+    def edition(self) -> str:
+        """Changes with anything that a built file holds, even if its vectors stay the same."""
+        return _digest(self.weights.sha256, asdict(self.recipe))
 
 
 def graph_file(name: str) -> Traversable:

@@ -35,7 +35,7 @@ def canonical(model: str | os.PathLike[str]) -> str:
 
 
 def built_path(card: Card) -> Path:
-    return cache_folder() / f"{card.name}-{card.identity}-{this_cpu()}.onnx"
+    return cache_folder() / f"{card.name}-{card.edition}-{this_cpu()}.onnx"
 
 
 def load_backbone(model: str, threads: int | None, progress: Progress) -> Backbone:
