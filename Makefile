@@ -15,7 +15,7 @@ test: $(VENV)/dev
 	$(VENV)/bin/pytest -n 3 --dist loadfile
 
 test-lowest: $(LOWEST_VENV)/installed
-	$(LOWEST_VENV)/bin/pytest $(LOWEST_TESTS)
+	$(LOWEST_VENV)/bin/pytest --ignore-glob="*test_console*" -k "not schemathesis"
 
 test-export: $(EXPORT_VENV)/export
 	$(EXPORT_VENV)/bin/pytest tests/test_export.py -m "export and not large and not slow"

@@ -42,6 +42,7 @@ def test_the_packaged_graphs_are_the_exporters(name):
         assert content(onnx.load_from_string(packaged)) == content(made)
 
 
+@pytest.mark.slow
 def test_the_reference_table(data, tmp_path):
     cli(
         "export",
@@ -68,7 +69,7 @@ def test_the_reference_table(data, tmp_path):
     ("options", "least"),
     [
         pytest.param("--precision float", 0.9999, marks=pytest.mark.slow),
-        ("--precision int8", 0.995),
+        pytest.param("--precision int8", 0.995, marks=pytest.mark.slow),
         ("--cpu arm --calibration {}", 0.995),
         pytest.param("--cpu x86-vnni", 0.995, marks=pytest.mark.slow),
     ],

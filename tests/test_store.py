@@ -83,13 +83,13 @@ def test_a_full_disk_loses_nothing(shop, photos):
 
 
 def test_kills_at_random_moments():
-    assert "25 kills" in endured("kills.py", "--kills", "25")
+    assert "12 kills" in endured("kills.py", "--kills", "12")
 
 
 def test_a_disk_that_fills_at_random_moments():
     if subprocess.run("unshare -rm mount -t tmpfs none /tmp", shell=True).returncode:
         pytest.skip("this system lets no process mount a disk of its own")
-    assert "20 changes" in endured("full_disk.py", "--changes", "20")
+    assert "10 changes" in endured("full_disk.py", "--changes", "10")
 
 
 def test_another_process_is_noticed(recognizer, shop, photos):

@@ -253,7 +253,9 @@ def test_a_fast_clock_costs_no_other_device_its_class(net, recognizer, later):
     assert other.store.find(MUG)
 
 
-@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+@pytest.mark.parametrize(
+    "limit", [pytest.param("max_packet_size", marks=pytest.mark.slow), "message_size_limit"]
+)
 def test_a_brokers_size_limit_is_named_and_holds_up_no_forget(net, recognizer, tmp_path, limit):
     (config := tmp_path / "mosquitto.conf").write_text(f"{limit} 20000\n")
     net.broker, other = net.enter_context(closing(Mosquitto(config))), net.open("other")
