@@ -53,14 +53,14 @@ def _judged(subject: Subject, knowledge: Knowledge, strictness: float) -> Verdic
     """A further picture of it is tried only while none has reached the threshold. Otherwise each
     would be one more chance for a look-alike.
     """
-    (pipeline, gallery), looks = knowledge, []
+    (pipeline, gallery), tries = knowledge, []
     for picture in _pictures(subject, gallery):
         vector = pipeline.embedder.embed(picture, hurry=True)
         first = gallery.compare(vector, picture.mask is not None)
-        looks.append((first.scores.max(initial=0), picture, first))
-        if looks[-1][0] >= 1:
+        tries.append((first.scores.max(initial=0), picture, first))
+        if tries[-1][0] >= 1:
             break
-    _, picture, first = max(looks, key=lambda look: look[0])
+    _, picture, first = max(tries, key=lambda tried: tried[0])
     return judge_photo(gallery, first, partial(pipeline.embedder.embed_closer, picture), strictness)
 
 

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
     from paho.mqtt.reasoncodes import ReasonCode
 
-_KEEPALIVE_S, _ANSWER_S = 15, 5
+# A quiet connection is pinged this often, so that its loss is noticed.
+_KEEPALIVE_S = 15
+# The broker has this long to accept a login.
+_ANSWER_S = 5
 _FORM = (
     "An MQTT address looks like mqtt://user:password@host:1883, or mqtts:// for TLS. In a "
     "password, write / as %2F, # as %23 and ? as %3F."
@@ -115,11 +118,9 @@ class Connection:
         def published(*_: object) -> None:
             self.acknowledged += 1
 
-        client.on_connect, client.on_disconnect, client.on_publish = (
-            connected,
-            disconnected,
-            published,
-        )
+        client.on_connect = connected
+        client.on_disconnect = disconnected
+        client.on_publish = published
         client.on_message = lambda _, _data, message: received(message)
         if will:
             client.will_set(*will, qos=1, retain=True)

@@ -15,6 +15,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DA
 _MOST_MONTHS = 24
 _UNIT = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|years?"
 _PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?)\s*({_UNIT})(?![a-z])\s*"
+_SPAN = f"(?:{_PART}){{1,5}}"
 _DATE = r"\d{4}-\d\d-\d\d"
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _LONGEST = timedelta(days=36_500)
@@ -27,7 +28,7 @@ def parse_span(text: str, erasing: bool = True) -> timedelta:
     text = text.strip().lower()
     if text == "0":
         return timedelta()
-    if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
+    if not re.fullmatch(_SPAN, text):
         raise InputError(f"'{text}' is not a span of time. Write one like 30min, 8h or 7d.")
     (count, unit), *more = parts = re.findall(_PART, text)
     if erasing and unit == "m" and not more and float(count) <= _MOST_MONTHS:
@@ -44,7 +45,7 @@ def parse_when(text: str, erasing: bool = True) -> When:
     For `erasing` something, a date lasts to its end.
     """
     text = text.strip()
-    if re.fullmatch(f"(?:{_PART}){{1,5}}", text.lower()):
+    if re.fullmatch(_SPAN, text.lower()):
         return parse_span(text, erasing)
     try:
         if re.fullmatch(_DATE, text):
@@ -75,7 +76,7 @@ def parse_seconds(text: str) -> float:
         parts = enumerate(reversed(clock[1].split(":")))
         seconds: float = sum(float(part) * 60**place for place, part in parts)
         return min(seconds / (1000 if clock[2] else 1), _LONGEST.total_seconds())
-    if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
+    if not re.fullmatch(_SPAN, text):
         raise InputError(f"'{text}' is no length of time. Write one like 2.5, 250ms, 5min or 1:20.")
     return parse_span(text, erasing=False).total_seconds()
 

@@ -49,7 +49,7 @@ def import_table(
     matched = _matched(table.products, classes)
     if len(classes) + len(table.products) - len(matched) > MOST_CLASSES:
         raise InputError(f"A store holds {MOST_CLASSES:,} classes. Import fewer rows.")
-    lessons: dict[int, Teach] = {}
+    to_teach: dict[int, Teach] = {}
     skipped |= _handed_on(table.products, matched)
     done.warnings += _shared_skus(table.products)
     for product in (product for product in table.products if product.row not in skipped):
@@ -58,7 +58,7 @@ def import_table(
             _updated(known.details if known else {}, product.details)
             if product.photos and folder:
                 paths = [path for cell in product.photos for path in _paths(cell, folder)]
-                lessons[product.row] = Teach(ById(known.id) if known else product.label, paths)
+                to_teach[product.row] = Teach(ById(known.id) if known else product.label, paths)
         except InputError as error:
             skipped[product.row] = str(error)
     if not folder and any(product.photos for product in table.products):
@@ -66,8 +66,8 @@ def import_table(
             "Its photos were left out. Only an import on the device itself can read those."
         )
     snaps: Counter[int] = Counter()
-    taught = editor.enroller.teach([*lessons.values()], cause, whole=True) if lessons else []
-    for row, enrolment in zip(lessons, taught, strict=True):
+    taught = editor.enroller.teach([*to_teach.values()], cause, whole=True) if to_teach else []
+    for row, enrolment in zip(to_teach, taught, strict=True):
         snaps[row] = len(enrolment.snap_ids)
         done.warnings += enrolment.warnings if enrolment.snap_ids else ()
         if not enrolment.saved:
@@ -129,9 +129,9 @@ def _handed_on(products: Sequence[Product], matched: dict[int, ClassInfo]) -> di
 def _shared_skus(products: Sequence[Product]) -> list[str]:
     counts = Counter(filter(None, (_sku(product.details) for product in products)))
     shared = ", ".join([sku for sku, count in counts.items() if count > 1][:10])
-    return [f"Several products share a SKU, so that a scan cannot pick one: {shared}."] * bool(
-        shared
-    )
+    if not shared:
+        return []
+    return [f"Several products share a SKU, so that a scan cannot pick one: {shared}."]
 
 
 def _sku(details: Details) -> str:

@@ -16,9 +16,11 @@ from ..model.hub import at_hand
 
 # Two classes of things look alike when the snaps of one score this share as much for the other.
 _ALIKE = 0.5
-# A snap of a thing is odd when its nearest classmate is this many times further, in squared
-# distance, than the others' nearest are, and than its own altered views lie apart.
-_ODD, _OF_VIEWS = 1.9, 1.5
+# A snap of a thing is odd when its squared distance to its nearest classmate is this many times the
+# median of its class,
+_ODD = 1.9
+# and this many times the spread of a snap's altered views.
+_OF_VIEWS = 1.5
 
 
 def odd_among(views: Floats) -> list[int]:

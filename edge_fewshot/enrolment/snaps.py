@@ -20,6 +20,8 @@ _TURNING = 0.4
 _BLURRED = 0.16
 # or below this share of that of the sharpest snap.
 _OF_SHARPEST = 0.6
+# Of two snaps that are alike, the later is kept only if it is this many times as sharp.
+_CLEARLY_SHARPER = 1.15
 # A thing that is free of the picture's edge for this share of the time is enrolled only so,
 # without the hand that brought it.
 _MOSTLY_FREE = 0.4
@@ -94,9 +96,8 @@ class SnapPicker:
             if alike or len(self._kept) > _MOST_KEPT:
                 # The earlier stays unless the later is clearly sharper. Else a slow turn would
                 # replace one snap again and again, and never add a second.
-                self._kept.remove(
-                    pair[0] if pair[1].sharpness > 1.15 * pair[0].sharpness else pair[1]
-                )
+                sharper = pair[1].sharpness > _CLEARLY_SHARPER * pair[0].sharpness
+                self._kept.remove(pair[0] if sharper else pair[1])
             if alike:
                 return "repeated"
         return "kept"

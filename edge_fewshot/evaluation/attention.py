@@ -24,8 +24,10 @@ from ..model.views import CLOSER
 from ..store.loading import SAMPLE_SNAPS, SAMPLE_SNAPS_A_CLASS, Clustered, clustered
 from ..store.store import Store
 
-# There are this many rounds, or as many as make this many trials.
-_MOST_ROUNDS, _MOST_TRIALS = 5, 5000
+# Each round needs a fit, so there are at most this many,
+_MOST_ROUNDS = 5
+# and fewer where they would leave out more than this many snaps in all.
+_MOST_TRIALS = 5000
 # A class is fine if this share of its left-out snaps get its name.
 _FINE = 0.6
 # Another class is in a snap's way if it scores this share as much as the snap's own,

@@ -13,7 +13,10 @@ from ..gallery.records import ClassInfo
 from ..images import Floats
 from .data import Dataset, Examples
 
-_MOST_QUERIES, _MOST_LOOKALIKES = 15, 40
+# An episode asks about this many examples of each class, as few-shot benchmarks usually do,
+_MOST_QUERIES = 15
+# and about this many of the classes that it leaves out.
+_MOST_LOOKALIKES = 40
 FIXED_QUERIES = 5
 
 

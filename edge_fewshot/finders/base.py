@@ -14,8 +14,10 @@ from .subject import Subject
 Attention = Literal["idle", "following", "deciding"]
 """Nothing is boxed; what is boxed is settled; or a verdict waits for the next frames."""
 
-# A photo is read so large that each thing spans this many pixels, or its shorter side the second.
-_ENOUGH_PIXELS, _LARGEST = 100, 1400
+# A photo is read again, larger, so that each thing spans this many pixels,
+_ENOUGH_PIXELS = 100
+# but with its shorter side no longer than this.
+_LARGEST = 1400
 
 
 class Finder(ABC):

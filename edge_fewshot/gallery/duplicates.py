@@ -14,12 +14,19 @@ from ..images import Floats, aligned, resized
 from .clusters import squared_distances, view_spread
 from .records import StoredPicture
 
-# A snap is compared with this many of its nearest, if they lie within this many view spreads.
-_TRIED, _NEAR = 2, 2.0
-_SIDE, _RIM = 48, 5
-# Once two thumbnails are aligned, nearly all their pixels differ by less than this share of their
-# contrast. An average would miss a small thing that has moved on a large background.
-_NEARLY_ALL, _ALIKE = 0.98, 0.55
+# A snap is compared with this many of its nearest,
+_TRIED = 2
+# if they lie within this many view spreads.
+_NEAR = 2.0
+# Pictures are compared as thumbnails with this side,
+_SIDE = 48
+# less a rim of this many pixels, which leaves room to align them.
+_RIM = 5
+# Two thumbnails differ by this quantile of their pixels' differences. An average would miss a small
+# thing that has moved on a large background.
+_NEARLY_ALL = 0.98
+# They are near-duplicates if that is less than this share of their contrast.
+_ALIKE = 0.55
 # In radians. A thing that has been turned further is worth a snap of its own.
 _MOST_TURN = 0.09
 

@@ -28,7 +28,7 @@ _SWAYED_MARGIN = 0.33
 _AMPLE = 2.2
 # The networks for faces and words were trained for this, and need less.
 _TRAINED_MARGIN = 0.12
-# The mean of several looks has less noise in it and scores higher, by up to this share.
+# The mean of several observations has less noise and scores higher, by up to this share.
 _POOLING_GAIN = 0.08
 # A thing at a camera is judged many times, and each is a chance for a look-alike to pass. So it
 # needs this many thresholds,
@@ -37,7 +37,7 @@ _LIVE = 1.38
 _OF_RUNNER_UP_LIVE = 0.33
 # and this much more, or less, for each unit by which its colours are off.
 _BY_COLOUR = 0.3
-# A face needs this many.
+# A face at a camera needs this many thresholds.
 _LIVE_FACE = 1.06
 # Words are worth offering from this score.
 _WORDS_OFFERED = 0.6

@@ -17,16 +17,25 @@ from .clusters import prototype_of
 # have in common does not make them all similar. It counts for less as a cluster gains snaps.
 _BETWEEN = 0.1
 # Added to every direction, as a share of the mean scatter. With few snaps this dominates in most
-# directions, and the metric falls back to plain cosine there. Altered views only stand in for real
-# differences, so it is divided by the snaps that a cluster has, up to this many.
-_RIDGE, _ENOUGH_SNAPS = 1.0, 5
-# A vector's parts come from different stages of the network, and differ in scale. Each number's
-# ridge follows the size of this many neighbours, to this power, so that all the stages have a say.
-_NEIGHBOURS, _LEVELLING = 63, 0.6
+# directions, and the metric falls back to plain cosine there.
+_RIDGE = 1.0
+# Altered views only stand in for real differences, so the ridge is divided by the snaps that a
+# cluster has, up to this many.
+_ENOUGH_SNAPS = 5
+# A vector's parts come from different stages of the network, and differ in scale. So each number's
+# ridge follows the size of this many neighbours,
+_NEIGHBOURS = 63
+# to this power, which gives all the stages a say.
+_LEVELLING = 0.6
 # The centre is the mean of the prototypes and of this many pictures of nothing, so that it is
 # defined for one class and moves to the gallery's own as that grows.
 _WORLD = 3
-_ROWS_AT_ONCE, _BAND, _FEW = 256, 192, 10
+# Vectors are multiplied about this many at a time, to bound the memory.
+_ROWS_AT_ONCE = 256
+# The scatter is summed this many of its rows at a time, for the same reason.
+_BAND = 192
+# Up to this many vectors are multiplied without BLAS.
+_FEW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +107,8 @@ class HeldOut:
         moved = centre + (prototype_of(rest) - prototype_of(cluster)) / (self._clusters + _WORLD)
         removed = np.vstack([cluster[index] - own + pull, _rows(cluster, centre)[-1]])
         added = _rows(rest, moved)[-1:]
-        return self._cosines(cluster[index, :2], prototype_of(rest)[None], moved, removed, added)[
-            :, 0
-        ]
+        prototype = prototype_of(rest)[None]
+        return self._cosines(cluster[index, :2], prototype, moved, removed, added)[:, 0]
 
     def class_to_others(
         self, clusters: Sequence[Floats], vectors: Floats, others: Floats
@@ -148,9 +156,9 @@ def _rows(cluster: Floats, centre: Floats) -> Floats:
     return np.vstack([views - mean, weight**0.5 * (mean - centre)])
 
 
-def fit_metric(clusters: Sequence[Floats], drawn: Floats) -> Metric:
-    """Fit to the views (K, V, D) of each cluster. `drawn` has the vectors of drawn pictures."""
-    world = drawn.mean(0)
+def fit_metric(clusters: Sequence[Floats], synthetic: Floats) -> Metric:
+    """Fit to the views (K, V, D) of each cluster. `synthetic` has made-up pictures' vectors."""
+    world = synthetic.mean(0)
     centre = (sum(map(prototype_of, clusters)) + _WORLD * world) / (len(clusters) + _WORLD)
     scatter = np.zeros((len(centre), len(centre)), np.float32)
     waiting: list[Floats] = []
@@ -163,7 +171,7 @@ def fit_metric(clusters: Sequence[Floats], drawn: Floats) -> Metric:
                 end = start + _BAND
                 scatter[start:end, :end] += rows[:, start:end].T @ rows[:, :end]
     cv2.completeSymm(scatter, lowerToUpper=True)
-    scale = cv2.blur(np.square(drawn).mean(0)[None], (_NEIGHBOURS, 1))[0] ** _LEVELLING
+    scale = cv2.blur(np.square(synthetic).mean(0)[None], (_NEIGHBOURS, 1))[0] ** _LEVELLING
     snaps = min(sum(map(len, clusters)) / len(clusters), _ENOUGH_SNAPS)
     ridge = _RIDGE / snaps * scatter.diagonal().mean() * scale / scale.mean()
     scatter[np.diag_indices_from(scatter)] += ridge + 1e-9

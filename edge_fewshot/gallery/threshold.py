@@ -13,40 +13,59 @@ from .metric import HeldOut, Metric
 
 STRANGER_FACES_NAMED = 0.001
 """The share of strangers' faces that may get a name, whatever the gallery's size."""
-# How alike the enrolled people are is judged from this many, and trusted as their pairs outnumber
-# the second. A pair above the third is one person under two names.
-_PEOPLE, _USUAL_PAIRS, _ONE_PERSON = 300, 10, 0.5
-
-# The floor lies as many deviations above a drawn picture's score as name this share of them.
+# How alike the enrolled people are is judged from this many of them.
+_PEOPLE = 300
+# The usual likeness of strangers counts for as much as this many pairs of enrolled people.
+_USUAL_PAIRS = 10
+# A pair with a higher cosine is one person under two names, and is left out.
+_ONE_PERSON = 0.5
+# The floor is the threshold at which this share of the synthetic pictures would get a name.
 _STRANGER_THINGS_NAMED = 0.002
-# Real things resemble each other a little more than drawn shapes resemble them, and much more
-# until the metric has seen enough classes to learn what every photo shares.
-_REAL_OVER_DRAWN, _WHILE_FEW = 1.15, 0.9
+# Real things resemble each other more than synthetic pictures do, so the floor is this much higher.
+_REAL_OVER_DRAWN = 1.15
+# This, divided by the prototypes, is added to that factor: with few classes, the metric has not
+# yet learnt what every photo shares.
+_WHILE_FEW = 0.9
 
 OF_RUNNER_UP = 0.5
 """A look-alike resembles several classes, and a true match one alone. So a name needs this share
 of the next class's score, on top of the threshold."""
-# A class that is left out stands for a look-alike. The threshold is this many times what refuses
-# this share of those. A larger share would depend on whether two classes happen to be twins.
-_CLEAR_OF_LOOKALIKES, _REFUSED = 1.55, 0.6
-# Few classes say little of look-alikes. So they are averaged with this many floors, which counts
-# for as much as this many classes.
-_USUAL_FLOORS, _WORTH_CLASSES = 1.18, 15
+# Each class is left out in turn, to stand for a look-alike. A level is found that refuses this
+# share of those. A larger one would depend on whether two classes happen to be twins.
+_REFUSED = 0.6
+# The threshold is this many times that level.
+_CLEAR_OF_LOOKALIKES = 1.55
+# Few classes say little of look-alikes, so the threshold is drawn towards this many floors.
+_USUAL_FLOORS = 1.18
+# That usual threshold counts for as much as this many classes.
+_WORTH_CLASSES = 15
 # Classes may be much alike, or one thing twice. The threshold stays below this share of what a
 # left-out snap usually scores.
 _OF_TRUE_MATCH = 0.6
 # A class whose left-out snaps score more than others' can ask for more. Its own threshold follows
-# them to this power, less as they are few, and within these bounds.
-_OF_OWN_MATCH, _OWN = 0.6, (0.75, 1.25)
-# A subject is related to the gallery if it stands this many times above what a tenth of all things
-# reach by chance, on top of this share of what a tenth of the drawn pictures reach.
-_RELATED, _OF_DRAWN = 2.15, 0.95
+# their score to this power.
+_OF_OWN_MATCH = 0.6
+# With only this many left-out snaps, that power is halved.
+_HALF_TRUSTED_SNAPS = 2
+# A class's own threshold stays between these multiples of the gallery's.
+_OWN = (0.75, 1.25)
+# A subject is related to the gallery above this many times what a tenth of things reach by chance,
+_RELATED = 2.15
+# plus this share of what a tenth of the synthetic pictures reach.
+_OF_DRAWN = 0.95
 # A face is worth offering from this share of its threshold.
 _FACE_OFFERED = 0.75
 
 # Only this many classes get a threshold of their own.
 _MOST_PROBED = 100
-_TRUE_PROBES, _FALSE_CLASSES, _FALSE_PROBES, _RIVALS = 5, 40, 120, 8
+# To keep a fit quick, this many snaps of each are left out,
+_TRUE_PROBES = 5
+# this many classes stand for look-alikes,
+_FALSE_CLASSES = 40
+# with this many snaps between them,
+_FALSE_PROBES = 120
+# and each is compared with this many of the nearest prototypes.
+_RIVALS = 8
 
 
 @dataclass(frozen=True)
@@ -100,8 +119,8 @@ def fit_thresholds(
     `sample` has, by class number, the views (K, V, D) of the clusters that the metric was fitted
     to. `prototypes` (P, D) are all the gallery's, and `owners` (P,) their class numbers.
     """
-    directions, (drawn, _, distances) = metric.directions(prototypes), metric.place(strangers)
-    chance = drawn @ directions.T
+    directions, (synthetic, _, distances) = metric.directions(prototypes), metric.place(strangers)
+    chance = synthetic @ directions.T
     noise = float(chance.std(0).mean())
     allowance = _REAL_OVER_DRAWN + _WHILE_FEW / len(prototypes)
     floor = allowance * noise * _deviations(_STRANGER_THINGS_NAMED, len(prototypes))
@@ -137,7 +156,7 @@ def _own_factors(true: Sequence[Floats]) -> Floats:
     if not counts.any():
         return np.ones(len(true))
     means = np.array([max(scores.sum() / max(1, scores.size), 1e-3) for scores in true])
-    powers = _OF_OWN_MATCH * counts / (counts + 2)
+    powers = _OF_OWN_MATCH * counts / (counts + _HALF_TRUSTED_SNAPS)
     factors: Floats = np.clip((means / np.median(means[counts > 0])) ** powers, *_OWN)
     return factors
 

@@ -6,9 +6,10 @@ from ..images import Floats
 from .metric import products
 
 # SigLIP was trained to say whether a text fits a picture, so its cosines mean the same for any
-# text. A text about the same kind of thing gets the first, which scores 0, as a snap of another
-# class does. The second is the threshold.
-_RELATED, _FITS = 0.045, 0.095
+# text. A text about the same kind of thing gets this, which scores 0, as another class's snap does.
+_RELATED = 0.045
+# A text that fits gets at least this, which is the threshold.
+_FITS = 0.095
 # Words count for as much as this many snaps.
 _WORTH_SNAPS = 1.0
 

@@ -60,14 +60,19 @@ class Record:
         return {**vars(self), "at": iso(self.at)}
 
 
-def _taken(label: str, *_: Collection[SnapFact]) -> bool:
+def _refuse_namesake(label: str, *_: Collection[SnapFact]) -> bool:
     raise InputError(
         f"There is already a class called '{label}'. Choose another name, or join the two."
     )
 
 
 def apply(
-    store: Store, facts: Facts, contents: Contents, kind: Kind, cause: str, differ: Differ = _taken
+    store: Store,
+    facts: Facts,
+    contents: Contents,
+    kind: Kind,
+    cause: str,
+    differ: Differ = _refuse_namesake,
 ) -> Change:
     """`contents` is asked for each snap that is new here. If nothing is, nothing is written."""
     with store.writing() as db:
@@ -115,6 +120,7 @@ def _check_limits(db: sqlite3.Connection, change: Change) -> None:
 
 
 def _gone(before: State, after: State) -> list[str]:
+    """The ids of the classes that have lost their label, or are newly marked as erased."""
     labelled = (known for known in before.classes.values() if known.label.value is not None)
     gone = [known.id for known in labelled if after.classes[known.id].label.value is None]
     return [*gone, *(after.erased.keys() - before.erased) & after.classes.keys()]

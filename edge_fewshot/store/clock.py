@@ -12,6 +12,7 @@ from pathlib import Path
 
 TIMESYNC = Path("/run/systemd/timesync")
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# A clock that has moved by more than this against the time since the boot has jumped.
 _DRIFT_S = 2
 
 

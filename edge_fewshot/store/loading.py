@@ -22,7 +22,11 @@ from .blobs import from_blob
 from .store import Store
 
 # The metric gains little from more, and with a cap a fit takes no longer for 10,000 classes.
-SAMPLE_SNAPS, SAMPLE_SNAPS_A_CLASS = 500, 10
+SAMPLE_SNAPS = 500
+# So that a few large classes do not fill the sample.
+SAMPLE_SNAPS_A_CLASS = 10
+# A class's share of the sample comes from this many of its largest clusters.
+_SAMPLE_CLUSTERS = 5
 # Raise this with any change to how the metric or the thresholds are fitted or kept.
 _METHOD = 4
 # The finder takes in this many "none of mine" pictures, at about 10 ms each.
@@ -130,7 +134,8 @@ def _sample(store: Store, members: list[list[list[str]]]) -> dict[int, list[Floa
     sample, count = {}, 0
     for owner, clusters in enumerate(members):
         # Take from each cluster in turn, largest first.
-        turns = chain.from_iterable(zip_longest(*sorted(clusters, key=len, reverse=True)[:5]))
+        largest = sorted(clusters, key=len, reverse=True)[:_SAMPLE_CLUSTERS]
+        turns = chain.from_iterable(zip_longest(*largest))
         chosen = [snap for snap in turns if snap][:SAMPLE_SNAPS_A_CLASS]
         kept = ([snap for snap in cluster if snap in chosen] for cluster in clusters)
         sample[owner] = [

@@ -31,8 +31,10 @@ _PICTURES_AT_ONCE = 40
 _ABANDONED_S = 10.0
 # Devices that would all send many pictures have this long to hear of each other.
 _TAKING_TURNS_S = 1.0
-# The same record is sent this many times at once. Then each wait is twice the last, up to this.
-_FREE_REPEATS, _LONGEST_WAIT_S = 3, 600
+# The same record is sent this many times without a wait.
+_FREE_REPEATS = 3
+# After that, each wait is twice the last, up to this.
+_LONGEST_WAIT_S = 600
 _UPLOADING = "sync uploading"
 
 

@@ -25,9 +25,10 @@ _SILENT_S = 20
 AT_ONCE = 300
 # starting with this many of the 256 shards.
 _FIRST_SHARDS = 2
-# Any broker takes a message of this many bytes. A larger size that it has refused is tried again
-# after this long.
-_SMALL, _REFUSED_S = 8000, 300
+# Any broker takes a message of this many bytes.
+_SMALL = 8000
+# A larger size that it has refused is tried again after this long.
+_REFUSED_S = 300
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,10 @@ from .sealing import Seal, StrangeMessageError
 log = logging.getLogger(__name__)
 
 _STEP_S = 0.05
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 4.0
+# A broker that has failed is tried again after this long,
+_FIRST_RETRY_S = 0.25
+# and each further wait is twice the last, up to this.
+_LONGEST_RETRY_S = 4.0
 # After a fault that is not the broker's, another try costs more and is less likely to help.
 _AFTER_A_FAULT_S = 15.0
 # On closing, what is still to send gets this long.
@@ -102,7 +105,7 @@ class Sync:
         self._greeting = Greeting(self._id, name, new_id(), 0, 0, "", False)
         self._greeted_at, self._last_strange = -EVERY_S, (0.0, "")
         self._warned: dict[str, float] = {}
-        self._strange: list[StrangeMessageError] = []
+        self._strange: Strange = []
         self._closing, self._closed_by = threading.Event(), 0.0
         self._retry_s = 0.0
         self.status = Synced()
@@ -116,11 +119,8 @@ class Sync:
         self._thread.join(_CLOSING_S + 1 if self.status.working else 1)
 
     def _run(self) -> None:
-        seal, sizes, store = (
-            _seal(self._cache, self._group, self._passphrase),
-            Sizes(),
-            self._cache.store,
-        )
+        seal = _seal(self._cache, self._group, self._passphrase)
+        sizes, store = Sizes(), self._cache.store
         while not self._closing.wait(self._retry_s) or not self._retry_s:
             try:
                 self._strange.clear()
@@ -164,7 +164,8 @@ class Sync:
             exchange.step()
             tick(exchange.filling)
             self._report(exchange.digest, behind := exchange.behind, exchange.problem)
-            self._retry_s *= behind
+            if not behind:
+                self._retry_s = 0.0
             if self._closing.is_set() and not behind:
                 link.settle()
                 raise _ClosingError

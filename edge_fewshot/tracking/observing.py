@@ -7,7 +7,7 @@ from ..gallery.gallery import Gallery
 from ..gallery.verdict import Observation, judge
 from ..model.embedder import Embedder
 
-# A second chance is given if the cut-out has this similarity to its nearest class,
+# A second chance is given if the cut-out has this similarity to its nearest class.
 _LIKELY = 0.25
 # Much of what a finder only guesses at is background. That needs this similarity,
 _LIKELY_GUESS = 0.4

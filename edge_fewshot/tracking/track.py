@@ -37,6 +37,8 @@ _AS_LARGE = 0.7
 _FLAWED_S = 3.0
 # What stays in one place for this long is on no belt.
 _AT_REST_S = 1.5
+# A subject is in a new place once its box overlaps that of the old one by less than this.
+_SAME_PLACE = 0.6
 
 
 class Track:
@@ -133,12 +135,8 @@ class Track:
             self.at_middle_s = self.seen_s if resting else self.motion.at_middle_s(area)
 
     def follow(self, subject: Subject, time_s: float) -> None:
-        before, box, motion, elapsed_s = (
-            self.subject,
-            subject.box,
-            self.motion,
-            time_s - self.seen_s,
-        )
+        before, box, motion = self.subject, subject.box, self.motion
+        elapsed_s = time_s - self.seen_s
         self._before, self.subject, self.seen_s = before, subject, time_s
         motion.update(box, time_s)
         self.followed_s = time_s
@@ -165,7 +163,7 @@ class Track:
             self._shown_s += elapsed_s * (still / _AT_THE_EDGE if subject.peripheral else 1)
         if not self.number or subject.prominent:
             self.appearance, self._prominent_area = subject.appearance, box.area
-        if box.overlap(self._place) < 0.6:
+        if box.overlap(self._place) < _SAME_PLACE:
             self._place, self.placed_s = box, time_s
 
     def coast(self, within: Box, time_s: float) -> None:
@@ -196,10 +194,8 @@ class Track:
             self.evidence = evidence.fresh()  # each guess may be at something else
         self.observed, self._observed_s = subject.kept(), time_s
         self.observed_whole = subject.prominent and not self.motion.at_edge(time_s)
-        passing, sure = (
-            time_s - self._whole_s >= _BROUGHT_IN_S,
-            subject.prominent or subject.standing,
-        )
+        passing = time_s - self._whole_s >= _BROUGHT_IN_S
+        sure = subject.prominent or subject.standing
         for count, observation in enumerate(
             observations(self.observed, embedder, gallery, evidence.strictness, passing)
         ):

@@ -26,20 +26,32 @@ _TEMPLATE = np.array(
 SMALLEST_FACE = 32
 """Its width in pixels. Narrower faces are too often taken for someone else."""
 
+# A face with a lower score from the detector counts as partly hidden.
 _SURE = 0.8
 # How far the nose is from between the eyes, in eye distances. At 0.5 it is under one of them.
 _SIDE_ON = 0.75
+# Blurred is below this sharpness, in the middle of the aligned face.
 _BLURRED = 0.13
 # Points further than this from the template, in its pixels, are those of another face.
 _SAME_POINTS = 15
+# A face with less than this share of its box in the picture is not judged.
+_IN_PICTURE = 0.6
 
 # The detector finds faces of 10 to 300 pixels, so a photo is searched at a few sizes.
 _PHOTO_SIZES = (256, 800, 2048)
 _LARGEST_DETECTED = 240
 # In a frame, the smallest face of use is shrunk to 16 pixels, but a large frame to this width.
 _WIDEST_FRAME = 640
-# Still or slow faces need not be found on every frame, and an unchanged picture hardly at all.
-_CALM_S, _STILL_S = 0.19, 1.0
+# Faces that stay where they were need be found only this often,
+_CALM_S = 0.19
+# which they do while each box overlaps an earlier one by this much.
+_SAME_PLACE = 0.7
+# An unchanged picture is searched only this often.
+_STILL_S = 1.0
+# It has changed once this many pixels of its thumbnail differ,
+_CHANGED_PIXELS = 4
+# each by more than this many levels.
+_NOISE = 12
 # People move too slowly for more than 15 frames a second to tell anything, and half of that is
 # enough while no verdict is due.
 _BETWEEN_S = {"idle": 0.12, "following": 0.12, "deciding": 0.06}
@@ -130,7 +142,7 @@ def _face(pixels: Pixels, row: Floats, detector: FaceDetector) -> Subject:
     flaws = {
         "too small": row[2] < SMALLEST_FACE,
         "turned too far to the side": turn > _SIDE_ON,
-        "partly out of the picture": box.area < 0.6 * row[2] * row[3],
+        "partly out of the picture": box.area < _IN_PICTURE * row[2] * row[3],
         "partly hidden": row[14] < _SURE,
         "blurred": sharpness(picture.pixels[inner:-inner, inner:-inner]) < _BLURRED,
     }
@@ -192,8 +204,8 @@ class FaceFinder(Finder):
         self._answered_s = time_s
         glimpse, waited_s = grey(resized(pixels, 80, 60)), time_s - self._searched_s
         if self._searched is not None and waited_s < _STILL_S:
-            stirred = np.count_nonzero(cv2.absdiff(glimpse, self._searched) > 12)
-            if stirred < 4 or (self._calm and waited_s < _CALM_S):
+            changed = np.count_nonzero(cv2.absdiff(glimpse, self._searched) > _NOISE)
+            if changed < _CHANGED_PIXELS or (self._calm and waited_s < _CALM_S):
                 return self._faces
         longest = max(pixels.shape[:2])
         rows = _detect(self._detector, pixels, min(_WIDEST_FRAME, max(320, longest // 2)))
@@ -201,7 +213,8 @@ class FaceFinder(Finder):
             rows = _detect(self._detector, pixels, _PHOTO_SIZES[0])  # a close-up
         faces = [_face(pixels, row, self._detector) for row in rows]
         self._calm = len(faces) == len(self._faces) and all(
-            any(face.box.overlap(before.box) > 0.7 for before in self._faces) for face in faces
+            any(face.box.overlap(before.box) > _SAME_PLACE for before in self._faces)
+            for face in faces
         )
         self._faces, self._searched, self._searched_s = faces, glimpse, time_s
         return faces

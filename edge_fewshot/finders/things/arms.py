@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...images import Pixels
-from .masks import DISC, as_mask, grown, joined, outlines, share, within
+from .masks import DISC, as_mask, grown, joined, opened, outlines, share, within
 
 # In an outline that covers more than this share of the picture, the arm hardly matters.
 _LARGEST = 0.25
@@ -35,6 +35,6 @@ def without_arm(outline: Pixels, small: Pixels) -> Pixels:
         return held
     skin = np.median(colours[wrist > 0], axis=0)
     alike = outline & within(colours, skin - _LIKE_THE_WRIST, skin + _LIKE_THE_WRIST)
-    bare = outlines(cv2.morphologyEx(as_mask(held > joined(alike, wrist)), cv2.MORPH_OPEN, DISC))
+    bare = outlines(opened(as_mask(held > joined(alike, wrist)), DISC))
     # A pear or a carton can have the wrist's colour.
     return bare[0] if bare and 2 * share(bare[0]) > share(held) else held

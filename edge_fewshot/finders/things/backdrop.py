@@ -5,7 +5,7 @@ import numpy as np
 
 from ...images import Floats, Pixels, grey, unit
 from ...model.cells import CELL
-from .masks import SQUARE, as_mask, grown, hull, joined, reaches_edge, solid
+from .masks import SQUARE, as_mask, grown, hull, joined, opened, reaches_edge, solid, strongest
 from .scenery import cells_in
 
 # A pixel has changed when it differs by this many levels,
@@ -34,18 +34,13 @@ _FOLLOW_S = 1.0
 _FOLLOW_CHANGES_S = 4.0
 
 
-def _strongest(picture: Floats) -> Floats:
-    blue, green, red = cv2.split(picture)
-    return cv2.max(cv2.max(blue, green), red)
-
-
 def edges(picture: Floats) -> Floats:
-    return _strongest(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, SQUARE))
+    return strongest(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, SQUARE))
 
 
 def moved(now: Pixels, before: Pixels) -> Pixels:
     """Where two frames differ by more than noise."""
-    return cv2.erode(as_mask(_strongest(cv2.absdiff(now, before)) > 2 * _NOISE), SQUARE[:2, :2])
+    return cv2.erode(as_mask(strongest(cv2.absdiff(now, before)) > 2 * _NOISE), SQUARE[:2, :2])
 
 
 def _colours(picture: Floats, where: Pixels) -> Floats:
@@ -65,7 +60,7 @@ class Backdrop:
     def compare(self, pixels: Pixels, usual: Pixels) -> Pixels:
         """Where light does not explain a frame. Its exposure is measured where `usual` is set."""
         self._frame = frame = pixels.astype(np.float32)
-        sample = (usual[::5, ::5] > 0) & (_strongest(pixels[::5, ::5].copy()) < 245)
+        sample = (usual[::5, ::5] > 0) & (strongest(pixels[::5, ::5].copy()) < 245)
         if sample.any():
             ratios = (frame[::5, ::5][sample] + 2) / (self._picture[::5, ::5][sample] + 2)
             self._gains = np.sort(ratios, 0)[len(ratios) // 2]
@@ -74,14 +69,14 @@ class Backdrop:
         allowed = _NOISE + _OF_LEVEL * level + _OF_EDGE * edges(self._expected)
         light = cv2.divide(cv2.blur(grey(frame), (5, 5)) + 1, cv2.blur(level, (5, 5)) + 1)
         relit = self._expected * cv2.merge([np.clip(light, *_LIGHT)] * 3)
-        plainly, in_any_light = (_strongest(cv2.absdiff(frame, p)) for p in (self._expected, relit))
+        plainly, in_any_light = (strongest(cv2.absdiff(frame, p)) for p in (self._expected, relit))
         self._faint = as_mask((plainly > _FAINTLY * allowed) & (light > _SHADOW))
         self._changed = as_mask((plainly > allowed) & (in_any_light > 0.8 * allowed))
         return self._changed | self.hidden
 
     def filled(self, outline: Pixels) -> Pixels:
         """With the slight changes within it, as of a white cup before a white wall."""
-        faint = cv2.morphologyEx(self._faint, cv2.MORPH_OPEN, SQUARE)
+        faint = opened(self._faint)
         if not reaches_edge(outline):  # or the pieces may be its holder's
             reached = joined((faint | outline) & grown(outline, _REACH), outline)
             outline = outline | (self._changed & reached)
@@ -101,11 +96,11 @@ class Backdrop:
         now, before = (cv2.mean(edges(p), border)[0] for p in (self._frame, self._expected))
         return bool(now < _SOFTER * before)
 
-    def follow(self, cells: Floats, subjects: Pixels, stirred: Pixels, elapsed_s: float) -> None:
+    def follow(self, cells: Floats, subjects: Pixels, changed: Pixels, elapsed_s: float) -> None:
         """Drift towards the frame that was last compared, except behind subjects."""
-        np.copyto(self.cells, cells, where=~cells_in(grown(stirred, CELL))[..., None])
-        self.absorb(~(subjects | stirred), elapsed_s / _FOLLOW_S)
-        self.absorb(stirred & ~subjects, elapsed_s / _FOLLOW_CHANGES_S)
+        np.copyto(self.cells, cells, where=~cells_in(grown(changed, CELL))[..., None])
+        self.absorb(~(subjects | changed), elapsed_s / _FOLLOW_S)
+        self.absorb(changed & ~subjects, elapsed_s / _FOLLOW_CHANGES_S)
         self.absorb(self.hidden & ~subjects)
 
     def absorb(self, where: Pixels, rate: float = 1) -> None:

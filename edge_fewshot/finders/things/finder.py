@@ -140,7 +140,7 @@ class ThingFinder(Finder):
     def _start(self, frame: Analysed) -> None:
         self._frame, self._shape = frame, frame.small.shape
         self._backdrop = Backdrop(frame.small, frame.cells)
-        self._occupied = self._stirred = self._covered((), 0)
+        self._occupied = self._last_motion = self._covered((), 0)
         self._subjects, self._analysed_s, self._answered_s = [], -math.inf, -math.inf
         self._quiet.clear()
         self._learn(~self._occupied)
@@ -152,7 +152,7 @@ class ThingFinder(Finder):
 
     def _analyse(self, frame: Analysed, motion: Pixels, time_s: float) -> None:
         elapsed_s, self._analysed_s = min(time_s - self._analysed_s, _QUIET_S), time_s
-        lasting, self._stirred = motion & self._stirred, grown(motion, CELL)
+        lasting, self._last_motion = motion & self._last_motion, grown(motion, CELL)
         calm = self._liveliness < _LIVELY
         areas = areas_in(frame, lasting, self._scenery, self._backdrop, calm)
         things = [area for area in areas if area.is_thing]

@@ -56,6 +56,12 @@ def within(pixels: Pixels, low: Pixels, high: Pixels) -> Pixels:
     return cv2.inRange(pixels, low, high)
 
 
+def strongest(picture: Pixels) -> Pixels:
+    """(H, W): the largest of each pixel's three channels."""
+    first, second, third = cv2.split(picture)
+    return cv2.max(cv2.max(first, second), third)
+
+
 def joined(mask: Pixels, seeds: Pixels) -> Pixels:
     """The parts of a mask that touch the seeds."""
     numbers = cv2.connectedComponents(mask)[1]

@@ -20,6 +20,7 @@ from .masks import (
     opened,
     share,
     solid,
+    strongest,
 )
 
 MOST_IN_A_PHOTO = 30
@@ -69,7 +70,7 @@ def things_on_surface(pixels: Pixels) -> list[Pixels]:
         small = brightened(Picture(small)).pixels
     rim = np.full(small.shape[:2], 255, np.uint8)
     rim[_RIM:-_RIM, _RIM:-_RIM] = 0
-    steps = _largest(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, SQUARE))
+    steps = strongest(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, SQUARE))
     grain = float(np.median(steps[rim > 0]))
     if grain > _MOST_GRAIN:
         return []
@@ -100,11 +101,6 @@ def _on_rim(outline: Pixels) -> float:
     """As a share of its border."""
     inner: Pixels = cv2.erode(outline, SQUARE, borderValue=0)
     return 1 - share(outline & ~eroded(outline)) / share(outline & ~inner)
-
-
-def _largest(picture: Pixels) -> Pixels:
-    first, second, third = cv2.split(picture)
-    return cv2.max(cv2.max(first, second), third)
 
 
 def _tinted(colours: Floats, surface: Floats) -> Pixels:

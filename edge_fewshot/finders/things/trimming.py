@@ -35,6 +35,5 @@ def trimmed(picture: Picture) -> tuple[Picture, bool]:
     kept = opened(inside & ~joined((alike & shallow) | ~inside, ~inside))
     if 2 * cv2.countNonZero(kept) < cv2.countNonZero(inside):
         return picture, True  # it has the surface's own colour
-    return outlined(picture.pixels, cv2.GaussianBlur(kept, (3, 3), 0.6), entire=True).picture, bool(
-        blends
-    )
+    softened = cv2.GaussianBlur(kept, (3, 3), 0.6)
+    return outlined(picture.pixels, softened, entire=True).picture, bool(blends)
