@@ -15,6 +15,7 @@ Floats = NDArray[Any]
 
 # Near the mean of natural photos, so that a network sees it as nothing.
 BACKDROP = (110, 116, 120)
+# When to stop aligning: after 20 steps, or once a step gains less than 0.001.
 _ALIGNING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3)
 
 

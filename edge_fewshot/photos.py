@@ -28,6 +28,7 @@ MOST_MEGABYTES = 400
 _FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM"]
 _PHOTO_SUFFIXES = ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .avif .heic .heif .hif"
 _VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .3gp .mjpeg .h264 .ts .mts .m2ts"
+# The video that a phone saves beside a photo is no longer than this.
 _LIVE_PHOTO_S = 4
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 

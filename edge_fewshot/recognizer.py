@@ -190,7 +190,7 @@ class Recognizer:
         return self.import_table(read_table(file, name_column), file.parent, self.cause)
 
     def import_table(self, table: "Table", photos: Path | None, cause: str) -> "Imported":
-        """The second half of that. `photos` is where their paths start; None leaves them out."""
+        """Import rows that are read. Photos' paths start at `photos`; None leaves them out."""
         from .catalogue.importing import import_table
 
         self.cache.pipeline()  # a new store gets its model

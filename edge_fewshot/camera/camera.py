@@ -16,9 +16,15 @@ from .feed import OPEN_S, STALL_S, Resolution
 from .sources import SourceName, parse_source
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+# The wait before a retry doubles from this.
+_FIRST_RETRY_S = 0.25
 # The longest wait is short, because a retry costs little and a missed visitor much.
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 1.5
-_STARTING_S, _STUCK_S = 15, 45
+_LONGEST_RETRY_S = 1.5
+# A camera has this long for its first picture before it counts as lost.
+_STARTING_S = 15
+# No attempt to open a camera lasts this long, unless its driver hangs.
+_STUCK_S = 45
+# How often a `NoFrame` comes, so that the reader can do its other work.
 _TICK_S = 0.25
 
 

@@ -15,10 +15,13 @@ from ..errors import CameraError
 from ..images import decoded
 from .feed import STALL_S, Feed, Resolution
 
-_START, _END = b"\xff\xd8", b"\xff\xd9"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+# The first picture takes longer than the others, because the sensor has to start.
 _STARTING_S = 10
-_LARGEST_FRAME = 1 << 25
-_WIDTH, _FPS = 1024, 15
+# Output that never ends a JPEG must not fill the memory.
+_LARGEST_FRAME_BYTES = 1 << 25
+_DEFAULT_WIDTH = 1024
+_FPS = 15
 # A mode that sees this share of the widest mode's area counts as uncropped.
 _WHOLE = 0.95
 _MODE = re.compile(r"(\d+)x(\d+) \[([\d.]+) fps - \(\d+, \d+\)/(\d+)x(\d+) crop\]")
@@ -59,7 +62,7 @@ def _modes(listing: str, number: int) -> list[_Mode]:
 
 def _size_flags(modes: list[_Mode], resolution: Resolution | None) -> str:
     """Left to itself, `rpicam-vid` takes a small mode that sees only the sensor's middle."""
-    width, height = resolution or (_WIDTH, _WIDTH * 3 // 4)
+    width, height = resolution or (_DEFAULT_WIDTH, _DEFAULT_WIDTH * 3 // 4)
     if not modes:
         return f"--width {width} --height {height}"
     usable = [mode for mode in modes if mode.fps >= _FPS] or modes
@@ -93,8 +96,8 @@ def picam_feed(number: int, resolution: Resolution | None) -> Feed:
             pipe, unread, patience_s = camera.stdout.fileno(), b"", float(_STARTING_S)
             # After a sensor time-out it restarts itself in silence, so silence needs a limit.
             while select.select([pipe], [], [], patience_s)[0] and (more := os.read(pipe, 1 << 20)):
-                whole, end, unread = (unread[-_LARGEST_FRAME:] + more).rpartition(_END)
-                if end and (pixels := decoded(whole[whole.rfind(_START) :] + end)) is not None:
+                whole, end, unread = (unread[-_LARGEST_FRAME_BYTES:] + more).rpartition(_JPEG_END)
+                if end and (pixels := decoded(whole[whole.rfind(_JPEG_START) :] + end)) is not None:
                     patience_s = STALL_S
                     yield pixels, 0
         finally:

@@ -15,7 +15,9 @@ from .feed import Feed, Resolution
 _WARM_UP_FRAMES = 8
 # Some cameras send black frames for longer than that. A covered one never stops.
 _MOST_BLACK_FRAMES = 60
+# A frame whose mean level is no higher than this is black.
 _BLACK = 2
+# Outside Linux, cameras can only be found by opening each number in turn.
 _MOST_CAMERAS = 4
 
 PRIVACY = "allow this program to use it in the system's privacy settings"

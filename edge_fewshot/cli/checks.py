@@ -33,7 +33,13 @@ from .session import open_camera
 from .validation import Given, check_settings
 
 _LEAST_FREE_MB = 200
+# A picture whose mean level is below this is black.
 _TOO_DARK = 12
+# The model is timed this many times, unless that takes longer than `_LONGEST_TIMING_S`.
+_MOST_TIMINGS = 30
+_LONGEST_TIMING_S = 3
+# Enough frames to tell the camera's rate.
+_FRAMES_TIMED = 10
 
 
 def checks(given: Given) -> Iterator[tuple[str, bool, str]]:
@@ -107,7 +113,7 @@ def _model(given: Given) -> str:
 def _speed(recognizer: Recognizer) -> str:
     embedder, frame = recognizer.cache.refresh().pipeline.embedder, demo_frame(3)
     seconds: list[float] = []
-    while len(seconds) < 30 and sum(seconds) < 3:
+    while len(seconds) < _MOST_TIMINGS and sum(seconds) < _LONGEST_TIMING_S:
         start = time.perf_counter()
         recognizer.classify(frame)
         if not isinstance(embedder, Backbone):
@@ -131,7 +137,7 @@ def _camera(given: Given) -> str:
                     frames.append(frame)
                 elif frame.problem:
                     raise EdgeFewshotError(frame.problem)
-                if len(frames) == 10:
+                if len(frames) == _FRAMES_TIMED:
                     break
     except EdgeFewshotError as error:
         raise EdgeFewshotError(f"{error}{listed}") from error

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from ..evaluation.episodes import Episode
     from ..evaluation.report import Report
 
-_PLOTTED_SHOTS, _PLOTTED_EPISODES = (1, 2, 3, 5, 10), 100
+_DEFAULT_WAYS = 5
+_DEFAULT_SHOTS = 5
+_PLOTTED_SHOTS = (1, 2, 3, 5, 10)
+# The plot's other numbers of shots get fewer episodes than the report, to save time.
+_PLOTTED_EPISODES = 100
 _METHODS = {
     "ours": "edge-fewshot",
     "cosine": "plain cosine",
@@ -80,11 +84,12 @@ def evaluate(root: Path | None, ways: int | None, shots: int | None, **given: An
             from ..evaluation.plot import plot
     data = _dataset(root, given)
     sizes = sorted((len(known.views) for known in data.classes), reverse=True)
-    shots = shots or max(1, min(5, min(sizes[: ways or 5], default=0) - 1))
+    fewest = min(sizes[: ways or _DEFAULT_WAYS], default=0)
+    shots = shots or max(1, min(_DEFAULT_SHOTS, fewest - 1))
     usable = len(eligible(data, shots + 1, ways))
     if usable < len(sizes):
         note(f"{counted(len(sizes) - usable, 'class')} with too few photos will not be enrolled.")
-    chosen_ways, rules = ways or min(5, usable), available_rules()
+    chosen_ways, rules = ways or min(_DEFAULT_WAYS, usable), available_rules()
 
     def drawn(shots: int, count: int) -> Iterator["Episode"]:
         if given["fixed_split"]:

@@ -86,10 +86,10 @@ def enrol(
     with options.open_recognizer(shared, create=True) as recognizer:
         options.note_if_new(recognizer)
         try:
-            enrol = partial(recognizer.enrol_all, words=words, expires=expires)
+            teach = partial(recognizer.enrol_all, words=words, expires=expires)
             results = [
-                enrol({name: classes[name]}, same_person=True)[0] if _vouched_for(done) else done
-                for name, done in zip(classes, enrol(classes, same_person=same_person), strict=True)
+                teach({name: classes[name]}, same_person=True)[0] if _vouched_for(done) else done
+                for name, done in zip(classes, teach(classes, same_person=same_person), strict=True)
             ]
         except KeyboardInterrupt:
             note("Each class is saved whole or not at all. The same command again adds the rest.")

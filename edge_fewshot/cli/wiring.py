@@ -16,7 +16,9 @@ from ..store import visit_pictures, visits
 from .printing import note
 from .validation import Given
 
-_GUESSABLE = 16
+# A sync-key with fewer characters than this gets a warning.
+_SHORTEST_SAFE_KEY = 16
+_DAY = timedelta(days=1)
 
 STAYING = "The recording has ended. The console stays open, for its Review page, until Ctrl-C."
 
@@ -56,7 +58,7 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
         from ..sync.link import Group
         from ..sync.syncing import Sync
 
-        if len(given["sync_key"]) < _GUESSABLE:
+        if len(given["sync_key"]) < _SHORTEST_SAFE_KEY:
             note("Whoever runs the broker could guess so short a sync-key. Use five random words.")
         group, show = Group.parse(given["sync"], given["mqtt_ca"]), partial(setattr, live, "synced")
         closed(Sync(live.recognizer.cache, group, given["sync_key"], live.watch.name, show))
@@ -88,7 +90,7 @@ def attach_outputs(live: Live, given: Given, stack: ExitStack, logged: bool) -> 
 
 def _keep_pictures(live: Live, span: timedelta) -> None:
     if span > (longest := visits.retention(live.recognizer.store)):
-        days = longest.total_seconds() / 86_400
+        days = longest / _DAY
         raise InputError(
             f"A picture goes with its visit, which is kept for {days:g} days. "
             "Give --keep-history as well, or keep pictures for less."
@@ -98,8 +100,8 @@ def _keep_pictures(live: Live, span: timedelta) -> None:
 
 
 def _check_kept(live: Live, started: float | None) -> None:
-    days = (time.time() - started) / 86_400 if started else 0
-    if days > visits.retention(live.recognizer.store).total_seconds() / 86_400:
+    days = (time.time() - started) / _DAY.total_seconds() if started else 0
+    if days > visits.retention(live.recognizer.store) / _DAY:
         raise InputError(
             f"The history does not reach back {days:.0f} days, so it would drop these visits at "
             f"once. Add --keep-history {days + 30:.0f}d."

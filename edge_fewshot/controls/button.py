@@ -7,7 +7,12 @@ from ..live.loop import Live
 from ..live.senders import BUTTON
 from ..pins import claimed
 
-_BOUNCE_S, _HOLD_S = 0.05, 2.0
+# A contact chatters for less than this.
+_BOUNCE_S = 0.05
+# Longer than any press that is meant to enrol.
+_HOLD_S = 2.0
+# For how long the LED is on, and then off, in the states in which it blinks.
+_BLINK_S = {"lost": 1.0, "busy": 0.1}
 
 
 class Panel:
@@ -48,7 +53,7 @@ class Panel:
         state = "lost" if status.problem else "busy" if status.busy else "on" if named else "off"
         if state != self._state:
             self._state = state
-            if half_period_s := {"lost": 1.0, "busy": 0.1}.get(state):
+            if half_period_s := _BLINK_S.get(state):
                 self.led.blink(half_period_s, half_period_s)
             else:
                 getattr(self.led, state)()

@@ -98,7 +98,7 @@ class Terminal:
 
     def _summary(self) -> StyleAndTextTuples:
         status = self._live.status
-        classes = "  ".join(f"{n} {known.label}" for n, known in enumerate(status.classes[:9], 1))
+        classes = "  ".join(f"{n} {known.label}" for n, known in enumerate(status.numbered, 1))
         keys = (
             "Enter accept · Esc cancel"
             if status.prompt

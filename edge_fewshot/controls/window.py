@@ -17,10 +17,10 @@ from ..live.drawing import annotated, colour_of, strip
 from ..live.keystrokes import Keystrokes
 from ..live.loop import Live
 from ..live.naming import Completions
-from ..live.status import KEYS, Prompt, Status
+from ..live.status import KEYS, MOST_NUMBERED, Prompt, Status
 
 _BACK, _PANEL, _TEXT, _DIM, _ACCENT = "#14171c", "#222731", "#eef1f5", "#9aa4b2", "#3ccf88"
-_THUMBNAIL, _LISTED = 48, 9
+_THUMBNAIL = 48
 _FRAME_MS = 33
 
 
@@ -205,7 +205,7 @@ class Window:
             row.destroy()
         count = f"{len(classes)} enrolled" if classes else "Nothing is enrolled yet"
         tk.Label(self._classes, text=count, fg=_DIM, anchor="w").pack(fill="x", pady=(0, 4))
-        for number, known in enumerate(classes[:_LISTED], 1):
+        for number, known in enumerate(classes[:MOST_NUMBERED], 1):
             self._row(self._classes, str(number), known.label, known.id).pack(fill="x", pady=1)
 
     def _row(self, parent: tk.Frame, key: str, label: str, class_id: str) -> tk.Label:

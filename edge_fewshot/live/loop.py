@@ -28,7 +28,7 @@ from .news import News
 from .passers import Passers
 from .pictures import BestPictures
 from .senders import KEYBOARD, Sender
-from .status import PICK_KEYS, InView, Status
+from .status import KEYS_WITHOUT_CAMERA, PICK_KEYS, InView, Status
 from .teacher import Teacher
 from .writer import Writer
 
@@ -38,7 +38,7 @@ _LIFETIME = "lifetime_s"
 class Live:
     """`run` takes one thread. Any other may read `status`, press keys, send commands and stop it.
 
-    With no camera it only keeps the gallery up to date. With `stay`, so it does after a recording.
+    With no camera it only keeps the gallery up to date. With `stay`, it does so after a recording.
     """
 
     def __init__(
@@ -88,27 +88,28 @@ class Live:
     def status(self) -> Status:
         teacher, cache = self._teacher, self.recognizer.cache
         said, snaps = teacher.said
+        capture = teacher.capture
         return Status(
-            self.subjects,
-            cache.knowledge().gallery.listed,
-            teacher.prompt,
-            said or self._problem or cache.problem,
-            teacher.busy,
-            self._problem,
-            snaps,
-            bool(teacher.capture and not teacher.capture.done),
-            teacher.offered,
-            cache.knowledge().pipeline.faces,
-            self.news.tally.totals,
-            len(self.roster.waiting),
-            teacher.next_up,
-            self.ended,
+            subjects=self.subjects,
+            classes=cache.knowledge().gallery.listed,
+            prompt=teacher.prompt,
+            message=said or self._problem or cache.problem,
+            busy=teacher.busy,
+            problem=self._problem,
+            snaps=snaps,
+            coaching=bool(capture and not capture.done),
+            offered=teacher.offered,
+            of_people=cache.knowledge().pipeline.faces,
+            totals=self.news.tally.totals,
+            waiting=len(self.roster.waiting),
+            next_up=teacher.next_up,
+            ended=self.ended,
         )
 
     def press(self, key: str, sender: Sender = KEYBOARD) -> None:
         """One of the keys that all interfaces share. During a prompt they do nothing."""
         key, teacher = key.lower(), self._teacher
-        if teacher.prompt or (self.ended and key not in ("u", "r", "z", "q")):
+        if teacher.prompt or (self.ended and key not in (*KEYS_WITHOUT_CAMERA, "q")):
             return
         if key in (" ", "e"):
             teacher.enrol(sender)
@@ -166,8 +167,9 @@ class Live:
     def name_visits(
         self, change_id: str, names: Mapping[str, str | None], stored: Sequence[Doubt]
     ) -> None:
-        """They are over, and that change has told the ids of their classes. The `stored` ones may
-        be of another run.
+        """Count visits that are over under the classes that a change has given them.
+
+        `names` has class ids by visit. The `stored` visits may be of another run.
         """
         tally, resumed = self.news.tally, bool(self.camera and not self.camera.recorded)
         for visit, class_id, arrived, camera, _ in stored:
@@ -193,7 +195,7 @@ class Live:
         self._teacher.say(message)
 
     def as_of_now(self, event: Event) -> Event:
-        """For one that is sent late."""
+        """An event that is sent late, with the name and the picture that its visit has now."""
         return self.pictures.linked(self.watch.as_of_now(event))
 
     def for_sending(self, event: Event) -> Event:
@@ -256,8 +258,9 @@ class Live:
         self.pictures.prune()
         if isinstance(frame, Frame):
             self.pictures.follow(self.subjects, frame, self.watch.identity)
-        if isinstance(frame, Frame) or frame.problem:
-            self._follow_passers(frame if isinstance(frame, Frame) else None)
+            self._follow_passers(frame)
+        elif frame.problem:
+            self._follow_passers(None)
         self.news.report(events)
         self.news.tally.sum_up(self.roster, self.recognizer.cache.erased)
         self.news.tell(self.on_step, frame)

@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+# An undo can take back the names that this many of the latest changes gave to visits.
 _MOST_CORRECTIONS = 50
 
 
@@ -52,7 +53,7 @@ class News:
             self.tell(self.on_visit, event)
 
     def remember(self, visit: str) -> None:
-        """It is about to be named ahead of the change that teaches it."""
+        """Note a visit's name for an undo, before it is renamed ahead of its change."""
         self._earlier = {visit: self.tally.name_of(visit)}
 
     def correct(self, change_id: str, names: Mapping[str, str | None]) -> None:

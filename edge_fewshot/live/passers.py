@@ -28,10 +28,16 @@ _BEFORE_S = 3.0
 _FOUND_WITHIN_S = 1.2
 # What never moves, so that its box overlaps its first by less than this, has not passed.
 _UNMOVED = 0.5
-# A scene is at rest once no more than this share of it has changed by this many levels,
-_MOVING, _STIRRED = 0.005, 12
-# for this long. It is not waited for beyond the second.
-_AT_REST_S, _RESTLESS_S = 0.5, 10.0
+# A pixel has changed if it differs by more grey levels than this, which noise does not.
+_CHANGED_LEVELS = 12
+# The scene is moving while more than this share of its pixels change.
+_MOVING_SHARE = 0.005
+# It is at rest once it has not moved for this long.
+_AT_REST_S = 0.5
+# A scene that never comes to rest is learnt after this long all the same.
+_LONGEST_SETTLING_S = 10.0
+# Width and height of the grey thumbnails that are compared.
+_THUMBNAIL_WH = 80, 60
 
 
 @dataclass
@@ -61,15 +67,18 @@ class _Body:
 
 @dataclass
 class _Unsettled:
+    """A wait for the scene to come to rest."""
+
     since_s: float
-    glimpse: Pixels | None = None
-    glimpsed_s: float = 0
+    thumbnail: Pixels | None = None
+    """Of the scene when it last moved."""
+    moved_s: float = 0
 
     def is_over(self, frame: Frame) -> bool:
-        glimpse = grey(resized(frame.pixels, 80, 60))
-        if self.glimpse is None or (cv2.absdiff(glimpse, self.glimpse) > _STIRRED).mean() > _MOVING:
-            self.glimpse, self.glimpsed_s = glimpse, frame.time_s
-        return frame.time_s > min(self.glimpsed_s + _AT_REST_S, self.since_s + _RESTLESS_S)
+        now, before = grey(resized(frame.pixels, *_THUMBNAIL_WH)), self.thumbnail
+        if before is None or (cv2.absdiff(now, before) > _CHANGED_LEVELS).mean() > _MOVING_SHARE:
+            self.thumbnail, self.moved_s = now, frame.time_s
+        return frame.time_s > min(self.moved_s + _AT_REST_S, self.since_s + _LONGEST_SETTLING_S)
 
 
 class Passers:
@@ -91,9 +100,7 @@ class Passers:
 
     def step(self, frame: Frame, faces: Sequence[InView]) -> list[Event]:
         """The events of each such visit come together, once it is over."""
-        if not (watch := self._watch):
-            return []
-        if self._waits(watch, frame, faces):
+        if not (watch := self._watch) or self._waits_for_rest(watch, frame, faces):
             return []
         ((_, events),) = watch.run([frame])
         earlier = {visit for visit, at_s in self._faces.items() if frame.time_s - at_s > _BEFORE_S}
@@ -105,7 +112,7 @@ class Passers:
                 self._pictures.follow([seen], frame, "", faces)
         return self._faceless(events)
 
-    def _waits(self, watch: Watch, frame: Frame, faces: Sequence[InView]) -> bool:
+    def _waits_for_rest(self, watch: Watch, frame: Frame, faces: Sequence[InView]) -> bool:
         """Someone who was learnt as part of the scene leaves a gap, which would pass for a visit.
         So the scene is learnt again, once it is at rest.
         """

@@ -21,14 +21,18 @@ from .status import InView
 RESEMBLES = 0.3
 """Above this similarity, a visit may show a class."""
 
-# Up to this one, its name is in doubt.
+# Up to this similarity, a visit's name is in doubt, and Review shows it.
 _UNSURE = 0.58
-# A picture waits this long after its visit for whoever wants it, among this many.
-_WAITING_S, _MOST_WAITING = 30, 500
-# A part of the frame is cut out again once the subject has grown by this factor,
+# A picture stays in memory this long after its visit, for outputs that are behind.
+_WAITING_S = 30
+# A recording is read so fast that time alone would not bound their number.
+_MOST_WAITING = 500
+# A subject with no observation is cut out of the frame again once its area grows by this factor.
 _GROWN = 1.15
-# with this share of its size around it, and more around what is smaller than this many pixels.
-_AROUND, _SMALL = 0.15, 100
+# That cut has a margin of this share of the subject's size on each side.
+_MARGIN = 0.15
+# Around a small subject, the cut is widened towards this many pixels.
+_SMALL_SIDE = 100
 
 
 @dataclass
@@ -70,7 +74,7 @@ class _Open:
 def _around(box: Box, whole: Box) -> Box:
     """A square within the frame."""
     size, (x, y) = max(box.width, box.height), box.centre
-    side = min(max(round((1 + 2 * _AROUND) * size), min(3 * size, _SMALL)), *whole[2:])
+    side = min(max(round((1 + 2 * _MARGIN) * size), min(3 * size, _SMALL_SIDE)), *whole[2:])
     left = min(max(round(x - side / 2), 0), whole.width - side)
     return Box(left, min(max(round(y - side / 2), 0), whole.height - side), side, side)
 
@@ -112,7 +116,7 @@ class BestPictures:
         self._open.pop(visit, None)
 
     def save(self, visit: str) -> None:
-        """Hand that of a visit that is over to the store, if it keeps them."""
+        """Hand the picture of a visit that is over to the store, if it keeps them."""
         if not (self.kept and (made := self.of(visit))):
             return
         pipeline = self._cache.knowledge().pipeline

@@ -35,6 +35,11 @@ class Request:
         """If it was for a particular class."""
         return self.command.target.id if isinstance(self.command.target, ById) else None
 
+    @property
+    def capturing(self) -> SnapCapture | None:
+        """Its capture, while that still takes snaps."""
+        return self.capture if self.capture and not self.capture.done else None
+
     def answer(self, text: str, known: Knowledge) -> str | None:
         """Returns what to say, if it has to ask again."""
         assert self.prompt

@@ -23,6 +23,10 @@ PICK_KEYS = ("a", "s", "d")
 """One for each class that is offered."""
 ASKING_KEYS = (" ", "e", "w")
 """After these comes a name."""
+KEYS_WITHOUT_CAMERA = ("u", "r", "z")
+"""Undo, redo and reset need nothing to be in view."""
+MOST_NUMBERED = 9
+"""The first classes have the keys 1 to 9."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,11 @@ class Status:
     """The product that Space teaches, without asking for a name."""
     ended: bool = False
     """The source was a recording, and is over."""
+
+    @property
+    def numbered(self) -> Sequence[ClassInfo]:
+        """The classes to which a digit adds snaps."""
+        return self.classes[:MOST_NUMBERED]
 
     @property
     def lineup(self) -> str:

@@ -35,6 +35,9 @@ _RECALL_S = 15.0
 _ABANDONED_S = 120.0
 # After "Nothing was enrolled", a press within this long takes the middle of the picture.
 _SECOND_PRESS_S = 10.0
+# A message is shown for this long, so that it is noticed, and then for the time to read it.
+_NOTICING_S = 5
+_LETTERS_READ_A_SECOND = 10
 
 
 class _Seen(NamedTuple):
@@ -69,7 +72,7 @@ class Teacher:
     def said(self) -> tuple[str, Sequence[Picture]]:
         """Coaching, or the last key's outcome for as long as it takes to read, with its snaps."""
         text, snaps, at = self._said
-        fresh = time.monotonic() - at < 5 + len(text) / 10
+        fresh = time.monotonic() - at < _NOTICING_S + len(text) / _LETTERS_READ_A_SECOND
         return (text, snaps) if fresh or self._request or self._saving else ("", ())
 
     @property
@@ -226,11 +229,12 @@ class Teacher:
                 if frame.time_s - request.asked_s > _ABANDONED_S:
                     self.answer(request.sender, None)
             request = self._request
-            tracker.hold = bool(request and request.capture and not request.capture.done)
+            capture = request.capturing if request else None
+            tracker.hold = bool(capture)
             tracker.awaiting = request is not None or bool(self._saving)
-            if request and request.capture and not request.capture.done:
-                request.capture.observe(tracker, frame, named=not request.prompt)
-                self.say(request.capture.coaching, request.capture.picker.pictures)
+            if request and capture:
+                capture.observe(tracker, frame, named=not request.prompt)
+                self.say(capture.coaching, capture.picker.pictures)
                 self._save_if_ready(request)
 
     def finish(self) -> None:
@@ -264,14 +268,15 @@ class Teacher:
 
     def _save_if_ready(self, request: Request) -> None:
         capture = request.capture
-        if request.prompt or (capture and not capture.done):
+        if request.prompt or request.capturing:
             return
         self._request = None
         if capture and not capture.picker.pictures:
-            again = " Or enrol again now to take the middle of the picture."
-            faces = self._knowledge().pipeline.faces
-            self._middle_until = 0 if faces else time.monotonic() + _SECOND_PRESS_S
-            self.say(f"Nothing was enrolled. {capture.coaching}{'' if faces else again}")
+            text, self._middle_until = f"Nothing was enrolled. {capture.coaching}", 0
+            if not self._knowledge().pipeline.faces:
+                self._middle_until = time.monotonic() + _SECOND_PRESS_S
+                text += " Or enrol again now to take the middle of the picture."
+            self.say(text)
             return
         if capture:
             request.track = capture.track

@@ -23,7 +23,7 @@ from ..tracking.events import Event
 log = logging.getLogger(__name__)
 
 # What waits for a receiver that no run has used for this long is dropped.
-_FORSAKEN_S = 30 * 86_400
+_ABANDONED_S = 30 * 86_400
 # A power cut loses the events of at most this long.
 _SYNC_S = 0.25
 
@@ -50,7 +50,7 @@ class Backlog:
         return self._events[0] if self._events else (0, None)
 
     def remove(self, number: int) -> None:
-        """The first, if that is still it."""
+        """Remove the first event, if it still has that number."""
         if self._events and self._events[0][0] == number:
             self._events.popleft()
 
@@ -78,7 +78,7 @@ class DiskBacklog(Backlog):
                 break
         self._db = _opened(self._path)
         self._adopt(folder.glob(f"{name}-*.lock"))
-        _drop_forsaken(folder, self._path)
+        _drop_abandoned(folder, self._path)
         self.on_disk = self._db.execute("SELECT count(*) FROM events").fetchone()[0]
         self._taken, self._damaged = 0, False
         self._changed, self._closed = threading.Event(), threading.Event()
@@ -191,11 +191,11 @@ def _opened(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _drop_forsaken(folder: Path, own: Path) -> None:
+def _drop_abandoned(folder: Path, own: Path) -> None:
     for lock in folder.glob("*.lock"):
         path = lock.with_suffix("")
         with suppress(OSError, Timeout):
-            if path != own and path.stat().st_mtime < time.time() - _FORSAKEN_S:
+            if path != own and path.stat().st_mtime < time.time() - _ABANDONED_S:
                 with FileLock(lock, timeout=0):
                     _delete(path)
 

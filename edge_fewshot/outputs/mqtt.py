@@ -27,13 +27,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # A broker that was away may have no subscribers yet. Home Assistant tries every ten seconds and
-# then says that it is back. Events wait this long for that,
+# then says that it is back. Events wait this long for that.
 _SUBSCRIBERS_S = 15.0
-# or this long once it has said that it is going,
+# Once Home Assistant has said that it is going, events wait this long for it to restart.
 _RESTARTING_S = 120.0
-# and then this long more, for it to read what the device is.
+# Once it has said that it is back, they wait this long for it to read what the device is.
 _AFTER_BIRTH_S = 1.0
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 4.0
+# The wait before connecting again doubles from this.
+_FIRST_RETRY_S = 0.5
+# A broker that is back is found within this long.
+_LONGEST_RETRY_S = 4.0
 
 
 class Mqtt:

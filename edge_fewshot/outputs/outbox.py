@@ -11,10 +11,14 @@ from .backlog import Backlog
 
 log = logging.getLogger(__name__)
 
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 3.0
-# On closing, it goes on for as long as each event gets through within the first time, up to
-# the second.
-_CLOSING_S, _CLOSED_BY_S = 3.0, 20.0
+# The wait before a retry doubles from this.
+_FIRST_RETRY_S = 0.25
+# A receiver that is back gets its events within this long.
+_LONGEST_RETRY_S = 3.0
+# Closing gives up on a receiver that takes longer than this for one event.
+_CLOSING_S = 3.0
+# Closing ends after this long even if events still get through, unless it is `patient`.
+_CLOSED_BY_S = 20.0
 
 
 class NotDeliveredError(Exception):

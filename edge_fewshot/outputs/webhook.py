@@ -15,7 +15,8 @@ from .outbox import NotDeliveredError, Outbox
 
 log = logging.getLogger(__name__)
 
-_TIMEOUTS_S = (3, 10)
+_CONNECT_TIMEOUT_S = 3
+_ANSWER_TIMEOUT_S = 10
 # The receiver has read the event and will never take it. Trying again would block all the rest.
 _REFUSED_FOR_GOOD = (400, 413, 415, 422)
 # Scripts hosted on the web answer so once they have acted.
@@ -54,7 +55,7 @@ class Webhook:
                 self._address,
                 json=self._as_of_now(event).to_json(),
                 headers={"Idempotency-Key": f"{iso(event.at)}-{event.track or 0}-{event.kind}"},
-                timeout=_TIMEOUTS_S,
+                timeout=(_CONNECT_TIMEOUT_S, _ANSWER_TIMEOUT_S),
                 allow_redirects=False,
                 stream=True,
             ) as response:

@@ -17,14 +17,24 @@ from ..camera import Frame
 from ..errors import NotFoundError
 from ..images import shrunk, to_jpeg
 from ..live.loop import Live
+from ..live.status import KEYS_WITHOUT_CAMERA
 from ..tracking.events import Event
 from .sending import From, jpeg_of
 from .status import status_json, tag_of
 
-_PICTURE_SIDE, _BETWEEN_PICTURES_S = 960, 0.055
+# The live picture is only for watching, so it is kept cheap to encode and to send.
+_PICTURE_SIDE = 960
+_PICTURE_QUALITY = 75
+# Just under the time between frames at 15 a second, so that none of those is left out.
+_BETWEEN_PICTURES_S = 0.055
+_SNAP_SIDE = 144
 # A browser opens only six connections to a device, so none is held for long.
 _LONGEST_WAIT_S = 0.3
-_POLL_S, _KEEP_ALIVE_S = 0.08, 10
+# How often a stream of events looks for new ones.
+_POLL_S = 0.08
+# Proxies close a stream that stays silent.
+_KEEP_ALIVE_S = 10
+# A client that reconnects can catch up on this many.
 _EVENTS_KEPT = 1000
 
 
@@ -55,7 +65,8 @@ class _Pictures:
         """With its time. One that is fresh enough will do, so that viewers share the work."""
         with self._lock:
             if not 0 <= frame.time_s - self._last[0] < _BETWEEN_PICTURES_S:
-                self._last = frame.time_s, to_jpeg(shrunk(frame.pixels, _PICTURE_SIDE), 75)
+                jpeg = to_jpeg(shrunk(frame.pixels, _PICTURE_SIDE), _PICTURE_QUALITY)
+                self._last = frame.time_s, jpeg
             return self._last
 
 
@@ -74,7 +85,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
         """One of the status's snaps, as JPEG: what is being enrolled or corrected, or just was."""
         for picture in live.status.snaps:
             if tag_of(picture) == tag:
-                return jpeg_of(picture, 144)
+                return jpeg_of(picture, _SNAP_SIDE)
         raise NotFoundError("That snap is no longer shown.")
 
 
@@ -82,7 +93,7 @@ def _add_keys(app: FastAPI, live: Live) -> None:
     @app.post("/api/keys")
     def press(pressed: Key, sender: From) -> dict[str, Any]:
         """Press one of the window's keys. Returns the status."""
-        if not live.camera and pressed.key not in "urz":
+        if not live.camera and pressed.key not in KEYS_WITHOUT_CAMERA:
             raise NotFoundError("This service runs without a camera. Upload photos instead.")
         live.press(pressed.key, sender)
         return status_json(live)

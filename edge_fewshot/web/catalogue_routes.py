@@ -8,30 +8,22 @@ from fastapi import FastAPI, Query, Request, Response
 
 from ..catalogue.table import read_table
 from ..catalogue.writing import ENCODING, write_catalogue
-from ..errors import InputError
 from ..live.loop import Live
 from ..live.naming import MOST_COMPLETIONS
-from ..photos import Upload
-from .sending import From
+from .sending import From, raw_body, saved_as, uploaded
 
-_FILE_BODY = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-    "required": True,
-}
 Typed = Annotated[str, Query(max_length=200)]
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
     recognizer, one_at_a_time = live.recognizer, CapacityLimiter(1)
 
-    @app.post("/api/catalogue", openapi_extra={"requestBody": _FILE_BODY})
+    @app.post("/api/catalogue", openapi_extra=raw_body("application/octet-stream"))
     async def import_catalogue(
         request: Request, sender: From, name_column: str | None = None
     ) -> dict[str, Any]:
         """The body is a CSV or XLSX file. Its paths of photos are not followed."""
-        if request.headers.get("content-type", "").startswith("multipart/"):
-            raise InputError("Send the file itself as the body: curl --data-binary @products.csv")
-        file = Upload("The file", await request.body())
+        file = await uploaded(request, "file", "products.csv")
 
         def work() -> dict[str, Any]:
             done = recognizer.import_table(read_table(file, name_column), None, sender.cause)
@@ -44,8 +36,9 @@ def add_routes(app: FastAPI, live: Live) -> None:
     def catalogue() -> Response:
         """Every class with its details, as CSV."""
         write_catalogue(text := io.StringIO(), recognizer.classes())
-        headers = {"Content-Disposition": 'attachment; filename="catalogue.csv"'}
-        return Response(text.getvalue().encode(ENCODING), 200, headers, "text/csv")
+        return Response(
+            text.getvalue().encode(ENCODING), 200, saved_as("catalogue.csv"), "text/csv"
+        )
 
     @app.get("/api/names")
     def names(text: Typed) -> list[str]:

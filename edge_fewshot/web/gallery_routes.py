@@ -24,16 +24,13 @@ from ..gallery.records import NONE_OF_MINE
 from ..live.loop import Live
 from ..photos import Upload
 from ..times import parse_when
-from .sending import From, carried_out, jpeg_of, target
+from .sending import From, carried_out, jpeg_of, raw_body, saved_as, target, uploaded
 
 MOST_PHOTOS = 50
 # Each decoded photo takes memory, and the camera needs its share of the CPU.
 _AT_ONCE = 2
-_CANCELLED_EVERY_S = 0.02
-_PHOTO_BODY = {
-    "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
-    "required": True,
-}
+# How often an enrolment checks whether its client has hung up.
+_HANG_UP_POLL_S = 0.02
 
 Json = dict[str, Any]
 
@@ -53,15 +50,14 @@ def add_routes(app: FastAPI, live: Live) -> None:
 
 
 def _add_recognition(app: FastAPI, live: Live) -> None:
-    recognizer, heavy, uploading = live.recognizer, *map(CapacityLimiter, (_AT_ONCE, _AT_ONCE))
+    recognizer = live.recognizer
+    classifying, uploading = CapacityLimiter(_AT_ONCE), CapacityLimiter(_AT_ONCE)
 
-    @app.post("/api/classify", openapi_extra={"requestBody": _PHOTO_BODY})
+    @app.post("/api/classify", openapi_extra=raw_body("image/*"))
     async def classify(request: Request) -> Json:
         """The body is one photo. It is kept nowhere."""
-        if request.headers.get("content-type", "").startswith("multipart/"):
-            raise InputError("Send the photo itself as the body: curl --data-binary @photo.jpg")
-        photo = Upload("The photo", await request.body())
-        matches = await to_thread.run_sync(recognizer.classify, photo, limiter=heavy)
+        photo = await uploaded(request, "photo", "photo.jpg")
+        matches = await to_thread.run_sync(recognizer.classify, photo, limiter=classifying)
         return {"matches": [match.to_json() for match in matches]}
 
     @app.post("/api/enrol")
@@ -90,7 +86,7 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
             while not work.done():
                 if await request.is_disconnected():
                     cancelled.set()
-                await asyncio.wait([work], timeout=_CANCELLED_EVERY_S)
+                await asyncio.wait([work], timeout=_HANG_UP_POLL_S)
         done = work.result().enrolment
         assert done
         return asdict(done)
@@ -101,7 +97,7 @@ def _add_recognition(app: FastAPI, live: Live) -> None:
         recognizer.cache.erase_expired()
         copy = recognizer.store.open_copy()
         headers = {
-            "Content-Disposition": 'attachment; filename="edge-fewshot-backup.db"',
+            **saved_as("edge-fewshot-backup.db"),
             "Content-Length": str(os.fstat(copy.fileno()).st_size),
         }
         return StreamingResponse(_chunks(copy), 200, headers, "application/vnd.sqlite3")

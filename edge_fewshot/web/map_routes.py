@@ -19,7 +19,13 @@ from ..live.loop import Live
 MOST_WAYS = 60
 """More cannot be told apart on a screen."""
 
-_MOST_PAIRS, _SNAPS_SHOWN, _MOST_TRIES = 20, 6, 3
+_MOST_PAIRS = 20
+# Of each class in a confused pair.
+_SNAPS_SHOWN = 6
+# Working it out fails if a snap is deleted meanwhile, and then starts again.
+_MOST_TRIES = 3
+# Several pages may each show a map of their own.
+_MAPS_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,8 @@ class _Map:
     projection: Projection
 
 
-class _Judge:
-    """Works it out once for each state of the store's snaps, and for one request at a time."""
+class _CachedAttention:
+    """Worked out once for each state of the store's snaps, and for one request at a time."""
 
     def __init__(self, live: Live) -> None:
         self._recognizer, self.lock = live.recognizer, threading.RLock()
@@ -55,13 +61,13 @@ class _Judge:
 
 
 def add_routes(app: FastAPI, live: Live) -> None:
-    recognizer, judged = live.recognizer, _Judge(live)
+    recognizer, assessed = live.recognizer, _CachedAttention(live)
     maps: dict[int, _Map] = {}
 
     @app.get("/api/attention")
     def needs(limit: Annotated[int, Query(ge=1, le=20_000)] = 50) -> dict[str, Any]:
         """Each class by how often a left-out snap gets its name, and the confused pairs."""
-        (standings, pairs), roster = judged(), recognizer.cache.roster()
+        (standings, pairs), roster = assessed(), recognizer.cache.roster()
         labels = {known.id: known.label for known in roster.taught}
         standings = [standing for standing in standings if standing.class_id in labels]
         pairs = [pair for pair in pairs if pair.first in labels and pair.second in labels]
@@ -91,8 +97,8 @@ def add_routes(app: FastAPI, live: Live) -> None:
         seed: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> dict[str, Any]:
         """With `shots`, one episode. Without, every snap of the classes that need it most."""
-        with judged.lock:
-            (standings, pairs), (pipeline, gallery) = judged(), recognizer.cache.refresh()
+        with assessed.lock:
+            (standings, pairs), (pipeline, gallery) = assessed(), recognizer.cache.refresh()
             enough = {s.class_id for s in standings if s.snaps > (shots or 0)}
             worst = chain(*(pair[:2] for pair in pairs), (s.class_id for s in standings))
             pool = [i for i in dict.fromkeys(worst) if i in enough and gallery.roster.get(i)]
@@ -109,7 +115,7 @@ def add_routes(app: FastAPI, live: Live) -> None:
             places = {ids.get(known.label): index for index, known in enumerate(shown.classes)}
             links = [(places[a], places[b]) for a, b, _ in pairs if a in places and b in places]
             projection, number = Projection(shown, links), max(maps, default=0) + 1
-            maps.pop(number - 5, None)
+            maps.pop(number - _MAPS_KEPT, None)
             maps[number] = _Map(pipeline.embedder.identity, projection)
             return {
                 "id": number,

@@ -17,6 +17,7 @@ from prometheus_client.registry import Collector
 
 from ..live.loop import Live
 
+# A loop that has taken no step for this long fails the health check.
 _STALLED_S = 30
 
 

@@ -30,15 +30,19 @@ from ..store.visit_pictures import Doubt, Judged, Quality
 from ..times import iso, moment
 from ..tracking.events import Event
 
-MOST_KEPT, KEPT_S = 100, 3600
-"""Of a camera, in memory."""
+MOST_KEPT = 100
+"""How many of a camera's visits are held in memory."""
+KEPT_S = 3600
+"""For how long a camera's visit is held in memory."""
 MOST_VISITS = 2000
-"""Of a recording, until the program ends; or of the store."""
+"""How many visits are shown of a recording, until the program ends, or of the store."""
 
 # Above this similarity, a visit surely shows a class.
 _SURE = 0.75
 # A group is judged, and taught, by this many of its visits.
 _OF_A_GROUP = 8
+# From this score for "none of mine", if no class has a higher one, a visit surely is none.
+_SURELY_NONE_SCORE = 1.5
 
 
 @dataclass(eq=False)
@@ -59,7 +63,7 @@ class _Item:
     """The class that the gallery now takes it for."""
     counted_as: str | None = None
     dismissed: bool = False
-    sifted_by: "weakref.ref[Gallery] | None" = None
+    answered_by: "weakref.ref[Gallery] | None" = None
     left_out_of: set[str] = field(default_factory=set)
     """The classes that its group was named as, without it."""
     named_by: str | None = None
@@ -71,7 +75,9 @@ class _Item:
 
     @property
     def open(self) -> bool:
-        """Unless it is now sure to be what it counts as. It is only hidden, in case of an undo."""
+        """Whether it is still to be named: not if it is dismissed, or the gallery is now sure that
+        it is what it counts as, or none of mine. It is then only hidden, in case of an undo.
+        """
         return not self.dismissed and self.answer not in {self.counted_as, NONE_OF_MINE} - {None}
 
 
@@ -114,8 +120,8 @@ class Review:
             return item.source.decode()
         return visit_pictures.picture(self._store, item.id).decode()
 
-    def lesson(self, items: list[_Item]) -> list[Picture]:
-        """What to teach them by."""
+    def pictures_to_teach(self, items: list[_Item]) -> list[Picture]:
+        """A varied few, of those that show the whole subject if any do."""
         whole = [item for item in items if item.quality[0]] or items
         return [self.picture(whole[index]) for index in varied(_vectors(whole), _OF_A_GROUP)]
 
@@ -202,7 +208,7 @@ class Review:
             and (item.stored or self._recorded or now - item.kept_at < KEPT_S)
         ]
         due = [item for item in items if stored_too or not item.stored]
-        _sift([i for i in due if not (i.sifted_by and i.sifted_by() is gallery)], gallery)
+        _answer([i for i in due if not (i.answered_by and i.answered_by() is gallery)], gallery)
         items = [item for item in items if item.suspects.isdisjoint(self._cache.erased)]
         had = [item.group for item in items if item.group is not None]
         if len(had) < len(items):
@@ -233,7 +239,8 @@ def _described(group: list[_Item], gallery: Gallery) -> dict[str, Any]:
     return {"visits": visits, "suggestion": like and like.label, "class_id": like and like.id}
 
 
-def _sift(items: list[_Item], gallery: Gallery) -> None:
+def _answer(items: list[_Item], gallery: Gallery) -> None:
+    """Give each item this gallery's answer, and note the class that it resembles."""
     none = gallery.index_of(NONE_OF_MINE)
     for cut_out in {item.judged.observation.cut_out for item in items}:
         alike = [item for item in items if item.judged.observation.cut_out == cut_out]
@@ -243,6 +250,7 @@ def _sift(items: list[_Item], gallery: Gallery) -> None:
             if verdict.nearest and verdict.similarity > RESEMBLES:
                 item.suspects.add(verdict.nearest.id)
             scores = comparison.scores
-            refused = none is not None and scores[none] >= max(1.5, scores.max())
+            refused = none is not None and scores[none] >= max(_SURELY_NONE_SCORE, scores.max())
             sure = verdict.class_id if verdict.similarity > _SURE else None
-            item.answer, item.sifted_by = NONE_OF_MINE if refused else sure, weakref.ref(gallery)
+            item.answer = NONE_OF_MINE if refused else sure
+            item.answered_by = weakref.ref(gallery)

@@ -38,7 +38,7 @@ def add_routes(app: FastAPI, live: Live, review: Review) -> None:
     async def name(naming: Naming, sender: From) -> dict[str, str]:
         """Teach it what these visits showed."""
         items, label = await to_thread.run_sync(review.find, naming.visits), naming.label
-        pictures = await to_thread.run_sync(review.lesson, items)
+        pictures = await to_thread.run_sync(review.pictures_to_teach, items)
         none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)

@@ -59,7 +59,7 @@ def status_json(live: Live) -> dict[str, Any]:
             for s in status.subjects
         ],
         "candidates": [{"key": key, **asdict(each)} for key, each in status.offered.items()],
-        "numbered": [known.label for known in status.classes[:9]],
+        "numbered": [known.label for known in status.numbered],
         "totals": status.totals.to_json(_TOTALS_SHOWN),
         "waiting": status.waiting,
         "next_up": status.next_up and status.next_up.to_json(),

@@ -19,7 +19,7 @@ from ..live.totals import Total, Totals
 from ..store import visit_pictures, visits
 from ..times import moment, parse_span, timestamp
 from .review import Review
-from .sending import jpeg_of
+from .sending import jpeg_of, saved_as
 
 _ROWS_AT_ONCE = 1000
 
@@ -72,14 +72,13 @@ def add_routes(app: FastAPI, live: Live, review: Review) -> None:
 
         def parts() -> Iterator[bytes]:
             listed, rows = visits.listed(store, which), list[Any]([visits.CSV_COLUMNS])
-            yield "".encode(ENCODING)
+            yield "".encode(ENCODING)  # the byte order mark
             while rows:
                 write_rows(text := io.StringIO(), rows)
                 yield text.getvalue().encode()
                 rows = [visit.to_row() for visit in islice(listed, _ROWS_AT_ONCE)]
 
-        headers = {"Content-Disposition": 'attachment; filename="visits.csv"'}
-        return StreamingResponse(parts(), 200, headers, "text/csv")
+        return StreamingResponse(parts(), 200, saved_as("visits.csv"), "text/csv")
 
     @app.get("/api/visits/{visit}/picture", response_class=Response)
     def picture(visit: str) -> Response:

@@ -18,6 +18,9 @@ from edge_fewshot.progress import Progress, silent
 from .networks import Pooled, Worded, load_network
 from .trace import trace
 
+# A transformer has few convolutions, for its patches. A network with more is convolutional.
+_MOST_IN_A_TRANSFORMER = 4
+
 
 def export(
     backbone: str,
@@ -95,7 +98,7 @@ def _timm_card(name: str, weights: Path | None) -> tuple[Card, Path]:
         licence=config.get("license") or "see its page on the hub",
         library="timm",
         architecture=name,
-        quantisation="static" if convolutions > 4 else "dynamic",
+        quantisation="static" if convolutions > _MOST_IN_A_TRANSFORMER else "dynamic",
         weights=HubFile("", weights.name, "", 0),
         recipe=recipe,
     )

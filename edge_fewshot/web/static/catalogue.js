@@ -4,7 +4,9 @@ import { api } from "./api.js";
 import { button, element, toast } from "./common.js";
 import { ask, field, note } from "./dialog.js";
 
-const MOST_LISTED = 50, MOST_MEGABYTES = 20;
+const MOST_LISTED = 50;
+// The device's own limit.
+const MOST_MEGABYTES = 20;
 
 export function editDetails({ label, class_id, details = {} }, changed) {
   const row = ([heading, value]) => element("div", { className: "pair" },

@@ -84,7 +84,10 @@ $("toast-close").onclick = () => ($("toast").hidden = true);
 
 // The second tap of a double tap would act again, or hit whatever has taken the control's place.
 // Not every browser counts taps, so one that comes soon and near is taken for a second too.
-const DOUBLE_TAP_MS = 450, FINGER_PX = 24, MOUSE_PX = 3;
+const DOUBLE_TAP_MS = 450;
+// A finger lands less exactly than a mouse.
+const FINGER_PX = 24;
+const MOUSE_PX = 3;
 let lastTap;
 addEventListener("click", (event) => {
   if (!event.detail || !event.target.closest("button:not(.repeats), a")) return;

@@ -6,7 +6,9 @@ import { element, toast } from "./common.js";
 import { ask, field, note } from "./dialog.js";
 import { nameField } from "./names.js";
 
-const MOST_PHOTOS = 50, MOST_MEGABYTES = 200;
+// The device's own limits for one request.
+const MOST_PHOTOS = 50;
+const MOST_MEGABYTES = 200;
 
 export function rename({ label, class_id }, changed) {
   const name = field("New name", { value: label, maxLength: 120 });

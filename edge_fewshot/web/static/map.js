@@ -5,7 +5,10 @@ import { showAttention } from "./attention.js";
 import { $, setText } from "./common.js";
 
 // Each class needs about this many pixels, for its label to have room.
-const ROOM = 11_000, MOST_WAYS = 60;
+const ROOM = 11_000;
+// The device refuses more.
+const MOST_WAYS = 60;
+const ZOOM_STEP = 1.3;
 const chart = $("chart");
 const view = { x: 0, y: 0, zoom: 1 };
 const pointers = new Map();
@@ -157,14 +160,14 @@ chart.onwheel = (event) => {
 chart.onkeydown = (event) => {
   const step = {
     ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40],
-    "+": [0, 0, 1.3], "=": [0, 0, 1.3], "-": [0, 0, 1 / 1.3],
+    "+": [0, 0, ZOOM_STEP], "=": [0, 0, ZOOM_STEP], "-": [0, 0, 1 / ZOOM_STEP],
   }[event.key];
   if (!step) return;
   event.preventDefault();
   move(...step);
 };
-$("zoom-in").onclick = () => move(0, 0, 1.3);
-$("zoom-out").onclick = () => move(0, 0, 1 / 1.3);
+$("zoom-in").onclick = () => move(0, 0, ZOOM_STEP);
+$("zoom-out").onclick = () => move(0, 0, 1 / ZOOM_STEP);
 $("zoom-reset").onclick = () => (Object.assign(view, { x: 0, y: 0, zoom: 1 }), draw());
 $("episode").onsubmit = (event) => {
   event.preventDefault();

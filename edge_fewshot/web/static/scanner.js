@@ -1,6 +1,9 @@
 // Telling a barcode scanner from a person: both type, and a code's digits are also keys.
 
-const GAP_MS = 80, SHORTEST_CODE = 4;
+// A scanner's characters follow each other faster than this.
+const GAP_MS = 80;
+// A person may hit a few keys at once.
+const SHORTEST_CODE = 4;
 
 /** Each key waits for a moment, in case it starts a code. Both methods say whether they took it. */
 export function keystrokes(press, scan) {
