@@ -125,7 +125,7 @@ def test_mjpeg_and_a_slow_reader_gets_the_newest_frame():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Stream) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        with Camera(f"http://127.0.0.1:{server.server_port}/video") as camera:
+        with Camera(f"HTTP://127.0.0.1:{server.server_port}/video") as camera:
             frames, behind = (frame for frame in camera if isinstance(frame, Frame)), []
             for _, frame in zip(range(6), frames, strict=False):
                 behind.append(sent[-1] - frame.pixels.mean())

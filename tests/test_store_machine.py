@@ -88,7 +88,7 @@ class Stores(RuleBasedStateMachine):
         self.patches = [
             patch.object(time, "time", self.clock),
             patch("edge_fewshot.cache.load_pipeline", lambda *_: pipeline),
-            patch("edge_fewshot.enrolment.enroller.PersonCheck", lambda: None),
+            patch("edge_fewshot.enrolment.advice.at_hand", lambda _: None),
             # Ids decide ties, and a failure must be repeatable.
             patch(
                 "uuid.uuid4", lambda: SimpleNamespace(hex=f"{next(self.numbers) * 7919 % 10007:08}")

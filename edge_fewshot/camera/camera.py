@@ -20,8 +20,9 @@ _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_C
 _FIRST_RETRY_S = 0.25
 # The longest wait is short, because a retry costs little and a missed visitor much.
 _LONGEST_RETRY_S = 1.5
-# A camera has this long for its first picture before it counts as lost.
-_STARTING_S = 15
+# A camera has this long for its first picture before it counts as lost. A stream may need
+# most of it, to open and to send a key frame.
+_STARTING_S = 30
 # No attempt to open a camera lasts this long, unless its driver hangs.
 _STUCK_S = 45
 # How often a `NoFrame` comes, so that the reader can do its other work.
@@ -152,8 +153,9 @@ class Camera:
     def _newest_frames(self) -> Iterator[Frame | NoFrame]:
         if self._thread is None:
             self._started = time.monotonic()
-            self._thread = threading.Thread(target=self._capture, name="camera", daemon=True)
-            self._thread.start()
+            thread = threading.Thread(target=self._capture, name="camera", daemon=True)
+            thread.start()
+            self._thread = thread  # only now can `close` join it
         given = None
         while self._open:
             with self._changed:

@@ -63,7 +63,7 @@ def network_feed(address: str) -> SlowFeed:
 
 
 def _is_encrypted(address: str) -> bool:
-    return address.lower().startswith(("rtsps:", "https:"))
+    return address.startswith(("rtsps:", "https:"))
 
 
 def _find_certificates() -> None:

@@ -37,8 +37,9 @@ def parse_source(source: SourceName, resolution: Resolution | None) -> Source:
             return Source("demo", demo_feed, live=False)
         if picam := re.fullmatch(r"picam(?::([0-9]))?", text.lower()):
             return Source(text, lambda: picam_feed(int(picam[1] or 0), resolution))
-        if re.match(r"(rtsps?|https?)://", text, re.IGNORECASE):
-            return Source(without_secrets(text), lambda: network_feed(text))
+        if scheme := re.match(r"(rtsps?|https?)://", text, re.IGNORECASE):
+            address = scheme[0].lower() + text[scheme.end() :]
+            return Source(without_secrets(address), lambda: network_feed(address))
         if re.fullmatch(r"[0-9]{1,3}", text) or text.startswith(("/dev/video", "/dev/v4l/")):
             ask_permission()
             return Source(f"camera {text}", lambda: _numbered_feed(text, resolution))

@@ -44,6 +44,8 @@ def webcam_numbers() -> list[int]:
         int(device.name.removeprefix("video"))
         for device in Path("/sys/class/video4linux").glob("video*")
         if "/usb" in str(device.resolve()) or "/platform/" not in str(device.resolve())
+        # A webcam's second device holds only metadata.
+        if (device / "index").read_bytes().strip() == b"0"
     )
 
 

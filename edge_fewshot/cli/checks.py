@@ -1,6 +1,5 @@
 """What the doctor command looks at."""
 
-import itertools
 import platform
 import shutil
 import stat
@@ -132,7 +131,7 @@ def _camera(given: Given) -> str:
     try:
         with open_camera(given) as camera:
             frames = []
-            for frame in itertools.islice(camera, 100):
+            for frame in camera:
                 if isinstance(frame, Frame):
                     frames.append(frame)
                 elif frame.problem:

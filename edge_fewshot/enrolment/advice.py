@@ -8,14 +8,12 @@ from ..finders.faces.finder import faces_in
 from ..finders.subject import Presence
 from ..gallery.clusters import squared_distances, view_spread
 from ..gallery.gallery import Gallery
-from ..gallery.records import NewSnap
+from ..gallery.records import ClassInfo, NewSnap
 from ..images import Floats, shrunk
 from ..model.cards import YUNET
 from ..model.faces import FaceDetector
 from ..model.hub import at_hand
 
-# Two classes of things look alike when the snaps of one score this share as much for the other.
-_ALIKE = 0.5
 # A snap of a thing is odd when its squared distance to its nearest classmate is this many times the
 # median of its class,
 _ODD = 1.9
@@ -45,17 +43,15 @@ def odd_snaps(names: Sequence[str], views: Floats) -> list[str]:
 
 
 def lookalike(
-    class_id: str, vector: Floats, cut_out: bool, gallery: Gallery, faces: bool
+    class_id: str, resembled: Sequence[ClassInfo], gallery: Gallery, sameness: str
 ) -> list[str]:
-    """A warning if a class, whose new snaps have this mean vector, is much like another."""
-    if (own := gallery.index_of(class_id)) is None:
+    """A warning if a class's new snaps resemble another class."""
+    others = [known for known in resembled if known.id != class_id]
+    if (own := gallery.index_of(class_id)) is None or not others:
         return []
-    least = 1 if faces else _ALIKE * float(gallery.scores(vector, cut_out)[own])
-    others = [known for known in gallery.resembled(vector, cut_out, least) if known.id != class_id]
     return [
-        f"'{gallery.classes[own].label}' looks like '{other.label}', so either may come out as "
-        f"unknown. If they are {'one person' if faces else 'the same'}, join them."
-        for other in others[:1]
+        f"'{gallery.classes[own].label}' looks like '{others[0].label}', so either may come out as "
+        f"unknown. If they are {sameness}, join them."
     ]
 
 

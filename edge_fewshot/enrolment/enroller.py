@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -19,9 +19,9 @@ from ..progress import Progress
 from ..store.editing import Edit, editing
 from ..store.store import MOST_SNAPS
 from ..times import check_future, expiry_text, timestamp
-from .advice import PersonCheck, lookalike, odd_snaps, unnamed_by
+from .advice import unnamed_by
 from .commands import ById, Sources, Teach, resolve
-from .identity import as_stored, of_one_person
+from .policies import Embedded, Policy, policy_for
 from .sources import Caution, Source, gather, new_snap
 from .undo import UndoStack
 
@@ -50,15 +50,6 @@ class Enrolment:
     """It was not saved because two people would have shared the name."""
 
 
-@dataclass
-class _Embedded:
-    snaps: list[NewSnap] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    words: Floats | None = None
-
-
 class Enroller:
     def __init__(self, cache: GalleryCache, undo: UndoStack, progress: Progress) -> None:
         self._store, self._cache, self._undo, self._progress = cache.store, cache, undo, progress
@@ -74,35 +65,32 @@ class Enroller:
         listed, pipeline = [_listed(c.sources) for c in commands], self._cache.pipeline()
         described = self._describe([c.words for c in commands if c.words is not None], pipeline)
         total, done, results = sum(map(len, listed)), 0, []
-        person_check = None if pipeline.faces else PersonCheck()
+        policy = policy_for(pipeline)
         means: dict[int, tuple[str, Floats, bool]] = {}
         refused: dict[int, list[NewSnap]] = {}
         for index, (command, sources) in enumerate(zip(commands, listed, strict=True)):
-            made = self._embed(pipeline, command, sources, (done, total))
-            made.snaps *= not (whole and made.skipped)
+            made = self._embed(pipeline, policy, command, sources, (done, total))
+            made.snaps = [] if whole and made.skipped else made.snaps
             done, made.words = done + len(sources), described.get(command.words or "")
-            told = command.mistaken or command.picked
-            if person_check and not told:
-                made.warnings += person_check.warnings(made.snaps)
             results.append(saved := self._saved(pipeline, command, made, bool(sources), cause))
             if saved.snap_ids and command.target is None:
                 refused[index] = made.snaps
-            # A thing that was mistaken is known to look like another. A face should not.
-            elif saved.snap_ids and saved.class_id and (pipeline.faces or not told):
+            elif saved.snap_ids and saved.class_id:
                 cut_out = made.snaps[0].picture.mask is not None
                 mean = np.array([s.views[int(cut_out)] for s in made.snaps], np.float32).mean(0)
                 means[index] = saved.class_id, mean, cut_out
         self._progress("Enrolling", total, total)
-        del person_check  # its memory goes to the fit
+        lookalikes = policy.lookalikes
+        del policy  # its memory goes to the fit
         gallery = self._cache.refresh().gallery
-        advice = {i: lookalike(*seen, gallery, pipeline.faces) for i, seen in means.items()}
+        advice = {i: lookalikes(commands[i], *seen, gallery) for i, seen in means.items()}
         advice |= {i: unnamed_by(snaps, gallery) for i, snaps in refused.items()}
         for index, more in advice.items():
             results[index] = replace(results[index], warnings=(*results[index].warnings, *more))
         return results
 
     def _saved(
-        self, pipeline: Pipeline, command: Teach, made: _Embedded, given: bool, cause: str
+        self, pipeline: Pipeline, command: Teach, made: Embedded, given: bool, cause: str
     ) -> Enrolment:
         label = command.target if isinstance(command.target, str) else None
         if not made.snaps and (given or made.words is None):
@@ -114,20 +102,14 @@ class Enroller:
         except AnotherPersonError as error:
             return Enrolment(label, saved=False, skipped=(str(error),), another_person=True)
 
-    def _save(self, pipeline: Pipeline, command: Teach, made: _Embedded, cause: str) -> Enrolment:
+    def _save(self, pipeline: Pipeline, command: Teach, made: Embedded, cause: str) -> Enrolment:
         store, correction = self._store, command.mistaken or command.target is None
         with editing(store, "correct" if correction else "enrol", cause) as edit:
             store.check_identity(pipeline.embedder.identity)
             known = self._known(command)
             class_id = known.id if known else edit.new_class(self._new_label(command, pipeline))
             part = edit.new_part(class_id) if known and command.target is None else class_id
-            if pipeline.faces:
-                made.snaps = as_stored(store, made.snaps, known, anywhere=correction)
-            if pipeline.faces and command.target is not None and not command.same_person:
-                made.snaps, left_out = of_one_person(
-                    made.snaps, made.names, self._views(known), known
-                )
-                made.warnings += left_out
+            policy_for(pipeline).admit(store, command, made, known)
             if command.picked:
                 added = edit.add_pick(part, made.snaps[0])
             else:
@@ -201,9 +183,14 @@ class Enroller:
         return dict(zip(texts, vectors, strict=True))
 
     def _embed(
-        self, pipeline: Pipeline, command: Teach, sources: Sequence[Source], steps: tuple[int, int]
-    ) -> _Embedded:
-        made = _Embedded()
+        self,
+        pipeline: Pipeline,
+        policy: Policy,
+        command: Teach,
+        sources: Sequence[Source],
+        steps: tuple[int, int],
+    ) -> Embedded:
+        made = Embedded()
         with self._store.reading():
             own = self._known(command) if command.target is not None else None
             had = self._store.views_by_digest(own.id) if own else {}
@@ -225,14 +212,8 @@ class Enroller:
             else:
                 made.names.append(found[0])
                 made.snaps.append(new_snap(pipeline, found[1], had))
-        if not (pipeline.faces or command.mistaken or command.picked):
-            made.warnings += odd_snaps(
-                made.names, np.array([*(s.views for s in made.snaps), *known])
-            )
+        policy.review(command, made, known)
         return made
-
-    def _views(self, known: ClassInfo | None) -> list[Floats]:
-        return [*self._store.views_by_digest(known.id).values()] if known else []
 
 
 def _set_expiry(
