@@ -60,6 +60,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
+def unless_none(label: str | None) -> str | None:
+    """The label, or None if it is the word for "none of mine"."""
+    return None if label is None or label_key(label) == NONE_LABEL else label
+
+
 def numbered(number: int, faces: bool) -> str:
     """The name that a class gets when none is given."""
     return f"{'person' if faces else 'item'} {number}"

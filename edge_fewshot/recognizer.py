@@ -21,7 +21,7 @@ from .finders.base import subjects_in
 from .gallery.records import ClassInfo
 from .gallery.verdict import USUAL_STRICTNESS, check_strictness
 from .images import Box
-from .labels import NONE_LABEL, label_key
+from .labels import unless_none
 from .model.supply import canonical
 from .photos import PhotoSource
 from .progress import Progress, silent
@@ -130,7 +130,7 @@ class Recognizer:
         same_person: bool = False,
     ) -> Enrolment:
         """Give these photos this answer from now on. None means "none of mine"."""
-        target = None if label is None or label_key(label) == NONE_LABEL else label
+        target = unless_none(label)
         return self._teach(Teach(target, sources, True, expires=expires, same_person=same_person))
 
     def classify(self, photo: PhotoSource) -> list[Match]:

@@ -141,7 +141,10 @@ def link(web: str | None, web_cert: Path | None, **shared: Any) -> None:
     from ..web import host_and_port, invitation, token_for
 
     if not web:
-        raise click.UsageError("Give the service's --web, or the --config that has it.")
+        raise click.UsageError(
+            'The console is off in the settings. Add a line such as web = "0.0.0.0:8080" to '
+            "config.toml, or give the service's --web or --config."
+        )
     if not (path := store_path(shared["store"])).exists():
         raise InputError(f"There is no store at {path}. Give the service's --store, or start it.")
     say(invitation(*host_and_port(web), bool(web_cert), token_for(path)))

@@ -66,11 +66,14 @@ def eligible(data: Dataset, examples: int, ways: int | None) -> list[Examples]:
     """The classes that have this many examples."""
     found = [known for known in data.classes if len(known.views) >= examples]
     if len(found) < (ways or 2):
-        most = sorted((len(known.views) for known in data.classes), reverse=True)[1:2]
+        sizes = sorted((len(known.views) for known in data.classes), reverse=True)
+        shots = next(iter(sizes[(ways or 2) - 1 :]), 0) - 1
+        remedies = ["Add photos"]
+        remedies += [f"lower --ways to {len(found)}"] * (len(found) > 1)
+        remedies += [f"lower --shots (to {shots} at most)"] * (shots > 0)
         raise InputError(
             f"This needs {ways or 2} classes with {examples} different photos each, and "
-            f"{len(found)} of the {len(data.classes)} have that many. Add photos, or lower "
-            f"--ways or --shots{f' (to {most[0] - 1} at most)' if most and most[0] > 1 else ''}."
+            f"{len(found)} of the {len(data.classes)} have that many. {', or '.join(remedies)}."
         )
     return found
 

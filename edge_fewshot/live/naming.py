@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..enrolment.commands import Teach
 from ..finders.base import Knowledge
 from ..gallery.roster import Roster
-from ..labels import NONE_LABEL, label_key, numbered
+from ..labels import NONE_LABEL, label_key, numbered, unless_none
 
 # A name is a likely typo of one with which it shares this much.
 _ALIKE = 0.65
@@ -30,7 +30,7 @@ def misspelt(label: str, known: Knowledge) -> str | None:
 
 
 def labelled(command: Teach, label: str, default: bool) -> Teach:
-    target = None if label_key(label) == NONE_LABEL else label
+    target = unless_none(label)
     return replace(command, target=target, numbered=default)
 
 

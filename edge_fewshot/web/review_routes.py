@@ -7,7 +7,7 @@ from fastapi import FastAPI, Response
 from pydantic import BaseModel, Field
 
 from ..enrolment.commands import Teach
-from ..labels import NONE_LABEL, label_key
+from ..labels import unless_none
 from ..live.loop import Live
 from .review import MOST_VISITS, Review
 from .sending import From, carried_out, jpeg_of, target
@@ -39,7 +39,7 @@ def add_routes(app: FastAPI, live: Live, review: Review) -> None:
         """Teach it what these visits showed."""
         items, label = await to_thread.run_sync(review.find, naming.visits), naming.label
         pictures = await to_thread.run_sync(review.pictures_to_teach, items)
-        none = not naming.class_id and (label is None or label_key(label) == NONE_LABEL)
+        none = not naming.class_id and unless_none(label) is None
         named = None if none else target(label, naming.class_id)
         command = Teach(named, pictures, mistaken=True, same_person=naming.same_person)
         taught = (await carried_out(live, command, sender)).enrolment
