@@ -74,15 +74,18 @@ class Sizes:
         self._failures: list[tuple[float, int]] = []
 
     def failed(self, size: int) -> None:
-        self._failures = [*self._failures[-1:], (time.monotonic(), size)]
+        self._failures = [*self._recent(), (time.monotonic(), size)]
 
     def passed(self, size: int) -> None:
         self._failures = [failure for failure in self._failures if failure[1] > size]
 
     def refused(self, size: int) -> bool:
         """One failure may have been an outage."""
-        since = time.monotonic() - _REFUSED_S
-        return sum(at > since and failed <= size for at, failed in self._failures) > 1
+        sizes = [failed for _, failed in self._recent()]
+        return len(sizes) > 1 and min(sizes) <= size
+
+    def _recent(self) -> list[tuple[float, int]]:
+        return [(at, size) for at, size in self._failures if time.monotonic() - at < _REFUSED_S]
 
 
 class Link:
