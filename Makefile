@@ -36,10 +36,10 @@ lint: $(VENV)/dev
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-bench: $(VENV)/runtime
+bench: $(VENV)/dev
 	$(VENV)/bin/python benchmarks/speed.py
 
-endurance: $(VENV)/runtime
+endurance: $(VENV)/dev
 	for script in soak kills full_disk first_runs sync_faults outages; do $(VENV)/bin/python benchmarks/$$script.py || exit; done
 
 $(VENV)/bin/python $(EXPORT_VENV)/bin/python $(LOWEST_VENV)/bin/python:
