@@ -8,7 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from support import Running, program, wait_for
 
-at_both_widths = pytest.mark.parametrize("width", [1280, 390], ids=["laptop", "phone"])
+at_both_widths = pytest.mark.parametrize(
+    "width", [pytest.param(1280, marks=pytest.mark.slow), 390], ids=["laptop", "phone"]
+)
 MARKUP = "qu <img src=x onerror=alert(1)> ../x"
 expect.set_options(timeout=30_000)
 

@@ -188,6 +188,7 @@ def test_the_console_keeps_nothing_of_a_forgotten_class(recognizer, photos, tmp_
         assert client.get(f"{api}/review/{visit}").status_code == 404
 
 
+@pytest.mark.slow
 def test_review_drops_a_visit_whose_class_was_forgotten_during_it(recognizer, tmp_path):
     frames = [*showing(MUG, 5), *showing(JUICE, 2), *showing(JUICE, 0, empty_s=40)]
     camera = Camera(write_video(tmp_path / "clip.mp4", frames), realtime=True)
@@ -199,6 +200,7 @@ def test_review_drops_a_visit_whose_class_was_forgotten_during_it(recognizer, tm
         assert sum(len(group["visits"]) for group in client.get(f"{api}/review").json()) == 1
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(service, tmp_path):
     console, _ = service
     command = [

@@ -58,6 +58,7 @@ def test_a_backup_replaces_only_an_older_one(recognizer, photos, tmp_path):
     assert copy.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_damage_deep_in_a_large_store_is_never_backed_up(tmp_path):
     path, copy = tmp_path / "store.db", tmp_path / "copy.db"
     with Recognizer.open(path) as recognizer:

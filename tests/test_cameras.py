@@ -196,6 +196,7 @@ def test_rtsp_killed_frozen_and_restarted(shop, tmp_path):
     assert "hunter2" not in f"{run.notes}{run.events}"
 
 
+@pytest.mark.slow
 def test_an_encrypted_stream_with_few_key_frames_and_each_cause_of_failure(tmp_path, monkeypatch):
     def first_frame(address):
         with Camera(address) as camera:

@@ -126,6 +126,7 @@ def test_a_files_name_cannot_drive_the_terminal(shop, photos, tmp_path):
     assert "\\x1b]0;x\\x07" in misused.stderr
 
 
+@pytest.mark.slow
 def test_the_demo_enrols_and_recognises():
     events = lines(cli("demo", "--headless", "--json"))
     assert [e["label"] for e in events if e["event"] == "enrolled"] == [MUG, MILK, TEA]
@@ -143,6 +144,7 @@ def video(tmp_path_factory):
     return write_video(path, (demo_frame(step / 15) for step in range(15 * 28)))
 
 
+@pytest.mark.slow
 def test_a_file_gives_the_same_events_each_time(tmp_path, video):
     store, clips = ("--store", tmp_path / "store.db"), tmp_path / "clips"
     clips.mkdir()
@@ -202,6 +204,7 @@ def test_backup_and_merge_carry_changes(shop, tmp_path, photos):
     assert ": cup (" in cli("classify", photos / MUG / "5.jpg", "--store", other).stdout
 
 
+@pytest.mark.slow
 def test_evaluate(photos, tmp_path):
     arguments = ("evaluate", photos, "--ways", 3, "--shots", 2, "--episodes", 6, "--json")
     (report,) = lines(cli(*arguments, "--plot", tmp_path / "plot.png"))

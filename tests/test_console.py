@@ -62,6 +62,7 @@ def test_one_tap_picks_a_candidate(minute_of, twins, width, by_key):
         expect(page.locator("#offer")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_a_catalogue_is_imported_taught_counted_and_edited(minute_of, tmp_path):
     clip = minute_of(JUICE)
     (sheet := tmp_path / "shop.csv").write_text(f"name;SKU\nBröd;1\nJuice;00731\n;2\nTea;{MARKUP}")
@@ -135,6 +136,7 @@ def test_gallery_and_map(shop, photos):
         expect(page.locator("#map-note")).to_contain_text("2 of 3 classes")
 
 
+@pytest.mark.slow
 def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
     frames = [frame for label in (JUICE, MUG, JUICE) for frame in showing(label, 2)]
     clip = write_video(tmp_path / "clip.mp4", [*frames, *showing(JUICE, 40, empty_s=3)])
@@ -150,6 +152,7 @@ def test_review_groups_visits_and_one_tap_settles_them(tmp_path):
         expect(page.locator("#groups")).to_have_text("Nothing to review.")
 
 
+@pytest.mark.slow
 def test_clicks_keys_and_a_second_browser_keep_to_themselves(minute_of, shop):
     clip = minute_of(JUICE)
     with console(1280, "--source", clip, "--store", shop) as (page, run):
@@ -176,6 +179,7 @@ def test_clicks_keys_and_a_second_browser_keep_to_themselves(minute_of, shop):
     assert labels_in(shop) == ["cup", MILK, TEA, "tuuuna"]
 
 
+@pytest.mark.slow
 def test_dialogs_in_another_time_zone_and_while_the_store_changes(shop, photos, monkeypatch):
     monkeypatch.setenv("TZ", "America/Los_Angeles")
     with (
@@ -219,6 +223,7 @@ def test_dialogs_in_another_time_zone_and_while_the_store_changes(shop, photos, 
         assert [(c.label, c.snaps) for c in recognizer.classes()] == [(MUG, 4), ("carton", 5)]
 
 
+@pytest.mark.slow
 def test_part_of_a_group_is_named_and_undo_brings_its_card_back(tmp_path):
     frames = [frame for label in (JUICE, MUG, JUICE) for frame in showing(label, 2)]
     clip = write_video(tmp_path / "clip.mp4", [*frames, *showing(JUICE, 0, empty_s=40)])

@@ -100,6 +100,7 @@ def test_the_empty_belt_is_not_enrolled(data, tmp_path):
 
 
 @pytest.mark.parametrize("source", ["video", "photos"])
+@pytest.mark.slow
 def test_three_bottles_that_stand_there_from_the_start(fresh, data, source):
     """Hands then take them away, and put four back."""
     frames = [*Camera(data / "videos" / "bottles.mp4")]

@@ -100,6 +100,7 @@ def test_the_face_models_download_and_are_checked(hub, data, tmp_path):
     ] == [False, True]
 
 
+@pytest.mark.slow
 def test_offline_says_what_to_copy_where_and_that_works(hub, tmp_path, photos, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     enrol = ("enrol", MUG, photos / MUG, "--store", tmp_path / "store.db")

@@ -231,6 +231,7 @@ def test_taught_at_the_camera_and_asked_with_photos(taught, data, views):
     assert not set(wrong) & set(KNOWN)
 
 
+@pytest.mark.slow
 def test_taught_with_photos_and_asked_at_the_camera(data, views, tmp_path):
     room = stage.load_room(data, 23)
     with Recognizer.open(tmp_path / "store.db") as recognizer:

@@ -120,6 +120,7 @@ def test_a_video_of_the_empty_scene_enrols_nothing(till, tmp_path):
             till.enrol("air", clip(tmp_path / f"{number}.mp4", (2, empty)))
 
 
+@pytest.mark.slow
 def test_things_are_found_whichever_model_names_them(tmp_path):
     store, path = tmp_path / "store.db", write_video(tmp_path / "mug.mp4", showing(MUG, 3))
     cli("enrol", MUG, path, "--model", "mobilenetv3", "--store", store)
